@@ -1,0 +1,6 @@
+"""Real stops, places, trips, diaries and patterns from vehicle telemetry."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi and load on first use, so that the command starts quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+"""`python -m waystop`."""
+
+from waystop.cli import main
+
+main()

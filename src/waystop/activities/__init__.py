@@ -1,0 +1,1 @@
+"""From halts to activities: the models that tell stops from traffic."""

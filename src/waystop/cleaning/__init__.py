@@ -1,0 +1,1 @@
+"""From fixes as read to ordered tracks without faulty fixes."""

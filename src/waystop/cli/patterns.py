@@ -1,0 +1,5 @@
+"""The patterns command."""
+
+import typer
+
+app = typer.Typer()

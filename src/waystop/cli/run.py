@@ -1,0 +1,5 @@
+"""The run command."""
+
+import typer
+
+app = typer.Typer()

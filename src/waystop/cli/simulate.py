@@ -1,0 +1,5 @@
+"""The simulate command."""
+
+import typer
+
+app = typer.Typer()

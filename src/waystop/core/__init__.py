@@ -1,0 +1,1 @@
+"""What every stage shares: column types, errors, geometry, kernels and safe files."""

@@ -1,0 +1,75 @@
+"""Files that appear whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from waystop.core.errors import OutputError, WaystopError
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn a failure of the file system into advice."""
+    try:
+        yield
+    except WaystopError:
+        raise
+    except OSError as error:
+        raise OutputError(
+            f"{path}: cannot write here ({error.strerror or error}). Earlier results are unchanged. "
+            "Free some space, or choose another place with -o."
+        ) from error
+
+
+@contextmanager
+def new_files(folder: str | os.PathLike[str], outdated: Iterable[str] = ()) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` together, if the block succeeds.
+
+    The files named in `outdated` are removed in the same step. Nothing else in `folder` is touched.
+    """
+    folder = Path(folder)
+    existed = folder.exists()
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".waystop-", dir=folder))
+        try:
+            (scratch / "new").mkdir()
+            yield scratch / "new"
+            _swap(scratch, folder, outdated)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            if not existed:
+                with suppress(OSError):  # Succeeds only if the folder is still empty.
+                    folder.rmdir()
+
+
+@contextmanager
+def new_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A scratch path that replaces `path`, if the block succeeds."""
+    path = Path(path)
+    if path.exists() and not path.is_file():
+        raise OutputError(f"{path}: this is not a plain file. Give -o the name of a file.")
+    with new_files(path.parent) as scratch:
+        yield scratch / path.name
+
+
+def _swap(scratch: Path, folder: Path, outdated: Iterable[str]) -> None:
+    fresh = sorted(path.name for path in (scratch / "new").iterdir())
+    (scratch / "old").mkdir()
+    moves = [
+        (folder / name, scratch / "old" / name)
+        for name in sorted({*fresh, *(Path(name).name for name in outdated)})
+        if (folder / name).is_file()
+    ]
+    moves += [(scratch / "new" / name, folder / name) for name in fresh]
+    try:
+        for source, target in moves:
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if not source.exists():
+                target.replace(source)
+        raise

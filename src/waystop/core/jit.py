@@ -1,0 +1,73 @@
+"""Compiling loops with Numba, and running them side by side."""
+
+import logging
+import zlib
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+log = logging.getLogger("waystop")
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, without the GIL, and keep the machine code wherever something is writable.
+
+    A kernel may use helpers and constants of its own file and of `core.geo` only: a change to any other file
+    would not renew the cache.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    chosen = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(Path(chosen or platformdirs.user_cache_dir("waystop")) / _geo_checksum())
+    with suppress(RuntimeError):  # Raised where nothing is writable; each process then compiles for itself.
+        compiled.enable_caching()
+    numba.config.CACHE_DIR = chosen
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Compile into the kernels that call it. Called from Python, it stays a Python function."""
+    return cast(Function, numba.extending.register_jitable(error_model="numpy", forceinline=True)(function))
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or NUMBA_NUM_THREADS."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def in_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    """`work` on each item, on all cores, with results in the order of the items."""
+    with ThreadPoolExecutor(thread_count()) as pool:
+        return list(pool.map(work, items))
+
+
+@cache
+def _geo_checksum() -> str:
+    return f"kernels-{zlib.crc32(Path(__file__).with_name('geo.py').read_bytes()):08x}"
+
+
+@cache
+def _announce() -> None:
+    log.info("Compiling for this machine. This happens once; later runs start at once.")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("waystop."):
+            _announce()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,1 @@
+"""From stops to trips, diaries and daily totals."""

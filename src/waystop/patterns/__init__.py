@@ -1,0 +1,1 @@
+"""From diaries to slots, patterns and synthetic days."""

@@ -1,0 +1,1 @@
+"""From stops to places, sites and bases."""

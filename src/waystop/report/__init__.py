@@ -1,0 +1,1 @@
+"""Figures, and the offline reports made of them."""
