@@ -1,0 +1,64 @@
+"""CSV, GeoJSON and Parquet.
+
+Polars writes to memory and Python to the file, so that a full disk or a closed pipe raises a plain OSError.
+"""
+
+import io
+from typing import BinaryIO
+
+import polars as pl
+import polars.selectors as cs
+
+from waystop.core.spreadsheet import guard
+from waystop.core.zones import in_each_zone
+
+ROWS_AT_ONCE = 250_000
+CLOCK = "%Y-%m-%dT%H:%M:%S"
+
+
+def has_zone(times: pl.Series) -> bool:
+    """Whether these are instants, not wall-clock times."""
+    return isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone is not None
+
+
+def write_csv(table: pl.DataFrame, file: BinaryIO) -> None:
+    """UTF-8 text in which nothing runs as a formula."""
+    header = pl.select(guard(pl.lit(pl.Series(table.columns, dtype=pl.String)))).to_series().to_list()
+    file.write(pl.DataFrame(schema=header).write_csv().encode())
+    for part in table.iter_slices(ROWS_AT_ONCE):
+        content = io.BytesIO()
+        guarded = part.with_columns(guard(pl.nth(at)) for at, kind in enumerate(part.dtypes) if kind == pl.String)
+        _with_iso_times(guarded).write_csv(content, include_header=False)
+        file.write(content.getbuffer())
+
+
+def write_geojson(table: pl.DataFrame, file: BinaryIO) -> None:
+    """A point for each row, with every column as a property."""
+    point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
+    geometry = pl.when(pl.col("lat").is_not_null()).then(point)
+    feature = pl.struct(type=pl.lit("Feature"), geometry=geometry, properties=pl.struct(pl.all()))
+    file.write(b'{"type":"FeatureCollection","features":[\n')
+    for number, part in enumerate(table.iter_slices(ROWS_AT_ONCE)):
+        features = _with_iso_times(part).select(feature.struct.json_encode().str.join(",\n")).item()
+        file.write(f"{',' if number else ''}{features}\n".encode())
+    file.write(b"]}\n")
+
+
+def write_parquet(table: pl.DataFrame, file: BinaryIO) -> None:
+    """Columns with their own types."""
+    content = io.BytesIO()
+    table.write_parquet(content)
+    file.write(content.getbuffer())
+
+
+def _with_iso_times(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(_iso_times(table, times) for times in table.select(cs.datetime()))
+
+
+def _iso_times(table: pl.DataFrame, times: pl.Series) -> pl.Series:
+    """With the offset of each row's `timezone`, or else of the column's own zone. Wall-clock times get none."""
+    if not has_zone(times):
+        return times.dt.to_string(CLOCK)
+    if "timezone" not in table.columns:
+        return times.dt.to_string(f"{CLOCK}%:z")
+    return in_each_zone(table, lambda zone: pl.col(times.name).dt.convert_time_zone(zone).dt.to_string(f"{CLOCK}%:z"))
