@@ -105,7 +105,7 @@ PLACES: Columns = {
     **_POSITION,
     "stops": COUNT,
     "vehicles": COUNT,
-    "median_duration_s": REAL,
+    "median_duration_s": COUNT,
     "total_duration_s": COUNT,
 }
 DIARY: Columns = {**_SPAN, "activity": TEXT, "place": TEXT, "timezone": TEXT}
@@ -120,8 +120,9 @@ DAYS: Columns = {
     "driving_s": COUNT,
     "traffic_s": COUNT,
     "stopped_s": COUNT,
-    "idling_s": COUNT,
     "unknown_s": COUNT,
+    "off_shift_s": COUNT,
+    "idling_s": COUNT,
     "timezone": TEXT,
 }
 HOTSPOTS: Columns = {**_POSITION, "halts": COUNT, "vehicles": COUNT, "traffic_s": COUNT}

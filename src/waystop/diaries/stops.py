@@ -1,0 +1,45 @@
+"""What each stop was for, as far as its place, length and hour tell."""
+
+import polars as pl
+
+from waystop.core.activities import PURPOSEFUL
+from waystop.core.schema import SITES, empty
+from waystop.diaries.timeline import DAY_S, Timeline
+from waystop.places.bases import find_bases
+from waystop.places.catalogue import LONG_STOP_S, find_places
+
+# A site whose kind is itself an activity, such as base, fuel or rest, gives that activity.
+ACTIVITY_OF_KIND = {activity: activity for activity in PURPOSEFUL} | {"customer": "delivery", "supplier": "pickup"}
+GENERIC = ("stop", "parked")
+DEAD_OF_NIGHT_S = 3 * 3600
+
+
+def settle_stops(
+    stops: pl.DataFrame, sites: pl.DataFrame | None, timeline: Timeline
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """The stops with their `place`, final `activity` and `at_base`; the places; and the vehicles' bases."""
+    row, places = find_places(stops, empty(SITES) if sites is None else sites)
+    stops = stops.with_columns(places.select(pl.col("place", "kind").gather(row)))
+    bases = find_bases(stops)
+    at_base = pl.col("kind").eq_missing("base") | (pl.col("place") == pl.col("base")).fill_null(False)
+    stops = stops.join(bases, on="vehicle", how="left", maintain_order="left").with_columns(at_base=at_base)
+    first_night, last_night = ((timeline.clock_s(stops, edge) - DEAD_OF_NIGHT_S) // DAY_S for edge in ("start", "end"))
+    stops = stops.with_columns(overnight=last_night > first_night).with_columns(activity=_activity())
+    is_base = pl.col("place").is_in(bases["base"].implode())
+    places = places.with_columns(kind=pl.when(is_base).then(pl.lit("base")).otherwise("kind"))
+    return stops.with_columns(pl.col("at_base") | (pl.col("activity") == "base")), places, bases
+
+
+def _activity() -> pl.Expr:
+    of_site = pl.col("kind").replace_strict(ACTIVITY_OF_KIND, default=None, return_dtype=pl.String)
+    is_open = pl.col("activity").is_in(GENERIC) | of_site.is_not_null()
+    is_off = (pl.col("duration_s") >= LONG_STOP_S) & (pl.col("at_base") | pl.col("overnight"))
+    return (
+        pl.when(pl.col("corrected") | ~is_open)
+        .then("activity")
+        .when(is_off)
+        .then(pl.lit("off_shift"))
+        .when("at_base")
+        .then(pl.lit("base"))
+        .otherwise(of_site.fill_null(pl.col("activity")))
+    )

@@ -1,0 +1,43 @@
+"""Matching stops to the sites that the user named."""
+
+import numpy as np
+import polars as pl
+
+from waystop.core.arrays import Floats, Ints
+from waystop.core.cells import nearest, to_points
+
+DEFAULT_RADIUS_M = 100.0
+
+
+def match_sites(lat: Floats, lon: Floats, sites: pl.DataFrame) -> Ints:
+    """For each position the row of its site, or -1.
+
+    The nearest circle wins, and the smallest polygon. A polygon wins over a circle whose centre lies outside it.
+    """
+    sites = sites.with_row_index("row").with_columns(pl.col("radius_m").fill_null(DEFAULT_RADIUS_M))
+    polygons = sites.filter(pl.col("polygon").is_not_null())
+    # Geocoders put every address they cannot find on one spot. Only the first of such sites can ever win.
+    circles = sites.filter(pl.col("polygon").is_null()).unique(["lat", "lon", "radius_m"], maintain_order=True)
+    circle_lat, circle_lon = circles["lat"].to_numpy(), circles["lon"].to_numpy()
+    circle = nearest(to_points(lat, lon), to_points(circle_lat, circle_lon), circles["radius_m"].to_numpy())
+    site = _pick(circles["row"].to_numpy(), circle)
+    if polygons.is_empty():
+        return site
+    polygon, around_circle = np.split(_polygon_of(np.r_[lat, circle_lat], np.r_[lon, circle_lon], polygons), [len(lat)])
+    return np.where((polygon < 0) | (polygon == _pick(around_circle, circle)), site, polygon)
+
+
+def _polygon_of(lat: Floats, lon: Floats, polygons: pl.DataFrame) -> Ints:
+    import shapely
+
+    shapes = shapely.from_wkb(polygons["polygon"].to_list())
+    by_size = np.argsort(shapely.area(shapes), kind="stable")
+    rank, point = shapely.STRtree(shapely.points(lon, lat)).query(shapes[by_size], predicate="intersects")
+    smallest = np.full(len(lat), len(shapes))
+    np.minimum.at(smallest, point, rank)
+    return _pick(polygons["row"].to_numpy()[by_size], smallest)
+
+
+def _pick(values: Ints, at: Ints) -> Ints:
+    """The values, with -1 for the positions just outside them."""
+    return np.append(values.astype(np.int64), -1)[at]
