@@ -12,3 +12,6 @@ PURPOSEFUL = frozenset(
     (*AVPE_PURPOSEFUL, *TRUCK_PURPOSEFUL, "stop", "base", "fuel", "service", "passenger_stop", "other")
 )
 INCIDENTAL = frozenset((*AVPE_INCIDENTAL, "travel", "gap"))
+
+# What a vehicle does wherever its labels say nothing.
+DRIVING = "driving"

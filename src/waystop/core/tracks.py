@@ -1,12 +1,26 @@
 """Fixes as flat arrays, the form that kernels work on."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Floats, Ints
+from waystop.core.geo import offset_m
+from waystop.core.jit import kernel
+
+
+class Steps(NamedTuple):
+    """The way from each fix to the next. A vehicle's last fix has NaN, which fails every comparison."""
+
+    east_m: Floats
+    north_m: Floats
+    length_m: Floats
+    duration_s: Floats
 
 
 @dataclass(frozen=True)
@@ -23,12 +37,31 @@ class Tracks:
     lon: Floats
     signals: pl.DataFrame
 
+    def __post_init__(self) -> None:
+        # Numba compiles once for read-only arrays and again for writable ones, and Polars lends the first kind.
+        for array in (self.offsets, self.time, self.lat, self.lon):
+            array.flags.writeable = False
+
     def __len__(self) -> int:
         return len(self.time)
 
+    @cached_property
+    def steps(self) -> Steps:
+        steps = Steps(*np.empty((4, len(self)), np.float32))
+        _measure(self.time, self.lat, self.lon, *steps)
+        for column in steps:
+            column[self.offsets[1:] - 1] = np.nan
+        return steps
+
+    @cached_property
+    def interval_s(self) -> Floats:
+        """Each vehicle's usual time between fixes: the median of an even sample. NaN for a single fix."""
+        rows = self.offsets[:-1, None] + (np.diff(self.offsets)[:, None] - 1) * np.arange(1, 126, 2) // 126
+        return np.sort(self.steps.duration_s[rows], axis=1)[:, 31].copy()
+
     def signal(self, name: str) -> Floats:
         """A numeric or binary signal, NaN where unknown. Empty if the fleet does not have it."""
-        if name not in self.signals.columns:
+        if self.signals.schema.get(name, pl.String()) == pl.String:
             return np.empty(0)
         return self.signals[name].cast(pl.Float64).to_numpy(writable=True)
 
@@ -53,3 +86,11 @@ class Tracks:
         inner = np.searchsorted(self.offsets, np.arange(fixes, len(self), fixes))
         cuts = np.unique([0, *inner, len(self.vehicles)]).tolist()
         return [self.part(first, stop) for first, stop in pairwise(cuts)] or [self]
+
+
+@kernel
+def _measure(time: Ints, lat: Floats, lon: Floats, east: Floats, north: Floats, length: Floats, span: Floats) -> None:
+    for i in range(len(time) - 1):
+        x, y = offset_m(lat[i], lon[i], lat[i + 1], lon[i + 1])
+        east[i], north[i], length[i] = x, y, math.sqrt(x * x + y * y)
+        span[i] = (time[i + 1] - time[i]) * 1e-6

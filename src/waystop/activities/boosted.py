@@ -1,0 +1,175 @@
+"""The default recipe's model: boosted trees on each piece of a halt, then on its context."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from waystop.activities import context, motion, signs
+from waystop.activities.joining import join_pieces
+from waystop.activities.model import PROBABILITY
+from waystop.activities.signals import MEASURES, Channel, signal_features
+from waystop.activities.trees import Trees
+from waystop.core.arrays import Floats
+from waystop.core.jit import in_threads
+from waystop.core.modelfile import Arrays, Settings, save_model_file
+from waystop.core.tracks import Tracks
+from waystop.halts.detector import Detector, Spans
+from waystop.halts.passes import MAX_TRACED_S
+from waystop.halts.registry import describe, rebuild
+from waystop.halts.survey import centres
+
+KIND = "boosted"
+# Own features that travel with a piece to the second look.
+CARRIED = ("duration", "net_speed", "sideways_near", "dwell_25m", "standing", "interval")
+CONTEXT_NAMES = ("first_look", *CARRIED, *context.SEQUENCE, *context.PLACE)
+SIGN_LOGIT = 5.0
+REASONS = (
+    *signs.REASONS,
+    "its duration and approach are those of a stop",
+    "the halts around it show a stop",
+    "its duration and approach are those of traffic",
+    "the halts around it show traffic",
+    "crept without standing",
+)
+
+
+def feature_names(channels: tuple[Channel, ...]) -> tuple[str, ...]:
+    """The columns of the features that `describe_pieces` gives."""
+    return (*motion.NAMES, *(f"{channel}_{measure}" for channel in channels for measure in MEASURES))
+
+
+def describe_pieces(tracks: Tracks, spans: Spans, channels: tuple[Channel, ...]) -> tuple[Floats, pl.DataFrame]:
+    """Each piece's features, and the few columns of it that outlive the fixes."""
+    features, heading = motion.motion_features(tracks, spans, *centres(tracks, spans))
+    pieces = pl.DataFrame({name: features[:, motion.NAMES.index(name)].copy() for name in CARRIED}).with_columns(
+        pl.col("standing").cast(pl.Boolean),
+        east=heading[0].astype(np.float32),
+        north=heading[1].astype(np.float32),
+        touches=spans.first == np.append(-1, spans.last)[:-1],
+    )
+    if channels:
+        features = np.hstack([features, signal_features(tracks, spans, channels)])
+    return features, pieces
+
+
+def context_features(pieces: pl.DataFrame, passes: pl.DataFrame) -> Floats:
+    """A row of CONTEXT_NAMES for each piece that has had a first look."""
+    pieces = pieces.with_columns(belief=sigmoid(pieces["logit"].to_numpy()))
+    carried = pieces.select(pl.col("logit", *CARRIED).cast(pl.Float32)).to_numpy()
+    return np.hstack([carried, context.sequence_features(pieces), context.place_features(pieces, passes)])
+
+
+def is_dense(interval_s: pl.Expr) -> pl.Expr:
+    """Whether fixes come often enough to show every halt, without which the halts around say little."""
+    return interval_s <= MAX_TRACED_S
+
+
+def sigmoid(logit: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(logit / 2)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class BoostedModel:
+    """Tells stops from traffic in two looks, and names the activity with a third set of trees.
+
+    activities: whether each is purposeful. The first of each sort is the name where there are no trees to choose.
+    bridge_s: stops at most this far apart are joined.
+    uses_signs: whether plain signs, such as an open door, overrule the trees.
+    """
+
+    detector: Detector
+    channels: tuple[Channel, ...]
+    activities: dict[str, bool]
+    first_look: Trees
+    second_look: Trees | None
+    naming: Trees | None
+    bridge_s: float
+    uses_signs: bool
+    importances: dict[str, float]
+
+    def __repr__(self) -> str:
+        signals = sorted({channel.signal for channel in self.channels})
+        return f"BoostedModel(activities={list(self.activities)}, signals={signals})"
+
+    def judge(self, tracks: Tracks, spans: Spans) -> pl.DataFrame:
+        features, pieces = describe_pieces(tracks, spans, self.channels)
+        rank = signs.find_signs(tracks, spans, features) if self.uses_signs else np.zeros(len(spans), np.uint8)
+        logit = np.full(len(spans), SIGN_LOGIT, np.float32)
+        logit[rank == signs.NONE] = self.first_look.predict(features[rank == signs.NONE])[:, 0]
+        return pieces.with_columns(*self._shares(features), logit=logit, rank=rank)
+
+    def decide(self, halts: pl.DataFrame, passes: pl.DataFrame) -> pl.DataFrame:
+        first, rank = halts["logit"].to_numpy(), halts["rank"].to_numpy()
+        logit = first.copy()
+        dense = halts.select(is_dense(pl.col("interval")) & pl.col("interval").is_not_nan()).to_series()
+        if self.second_look is not None and dense.any():
+            rows = np.array_split(context_features(halts.filter(dense), passes), dense.sum() // 20_000 + 1)
+            logit[dense.to_numpy()] += np.concatenate(in_threads(self.second_look.predict, rows))[:, 0]
+        logit[rank != signs.NONE] = SIGN_LOGIT
+
+        stop, swayed = logit > 0, (logit > 0) != (first > 0)
+        learned = len(signs.REASONS) + np.where(stop, swayed, np.where(halts["standing"], 2 + swayed, 4))
+        halts = halts.with_columns(
+            belief=sigmoid(logit),
+            reason=pl.Series(REASONS).gather(np.where(rank != signs.NONE, rank, learned)),
+            evidence=pl.when(pl.col("rank") > signs.LONG).then(pl.lit("signal")).otherwise("evidence"),
+            # A piece that was only bridged must not speak for a stop.
+            rank=rank + stop,
+        )
+        halts = join_pieces(halts, self.activities, self.bridge_s)
+        switched_off = (pl.col("reason") == REASONS[signs.IGNITION_OFF]) & (pl.col("activity") == "stop")
+        return halts.with_columns(activity=pl.when(switched_off).then(pl.lit("parked")).otherwise("activity"))
+
+    def _shares(self, features: Floats) -> list[pl.Series]:
+        """The probability of each activity, given that a piece is of its sort."""
+        purposeful = np.array(list(self.activities.values()))
+        shares = np.ones((len(features), len(purposeful)), np.float32)
+        if self.naming is not None:
+            scores = self.naming.predict(features)
+            for sort in (purposeful, ~purposeful):
+                odds = np.exp(scores[:, sort] - scores[:, sort].max(axis=1, keepdims=True))
+                shares[:, sort] = odds / odds.sum(axis=1, keepdims=True)
+        return [pl.Series(PROBABILITY + name, share) for name, share in zip(self.activities, shares.T, strict=True)]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        settings = {
+            "detector": describe(self.detector),
+            "channels": self.channels,
+            "activities": self.activities,
+            "bridge_s": self.bridge_s,
+            "uses_signs": self.uses_signs,
+            "importances": self.importances,
+            "features": feature_names(self.channels),
+            "context": CONTEXT_NAMES,
+        }
+        ensembles = {"first_look": self.first_look, "second_look": self.second_look, "naming": self.naming}
+        arrays = {key: array for name, trees in ensembles.items() if trees for key, array in trees.arrays(name).items()}
+        save_model_file(path, KIND, settings, arrays)
+
+    @classmethod
+    def build(cls, settings: Settings, arrays: Arrays) -> "BoostedModel":
+        """From the content of a model file."""
+        channels = tuple(Channel(*channel) for channel in settings["channels"])
+        activities = {str(name): bool(purposeful) for name, purposeful in settings["activities"].items()}
+        names = feature_names(channels)
+        if (tuple(settings["features"]), tuple(settings["context"])) != (names, CONTEXT_NAMES):
+            raise ValueError("it lists unknown features")
+        second_look, naming = (
+            Trees.from_arrays(arrays, name, len(inputs)) if f"{name}.roots" in arrays else None
+            for name, inputs in (("second_look", CONTEXT_NAMES), ("naming", names))
+        )
+        if len(set(activities.values())) < 2 or len(activities) != (naming.width if naming else 2):
+            raise ValueError("its activities do not fit its trees")
+        return cls(
+            rebuild(settings["detector"]),
+            channels,
+            activities,
+            Trees.from_arrays(arrays, "first_look", len(names)),
+            second_look,
+            naming,
+            float(settings["bridge_s"]),
+            bool(settings["uses_signs"]),
+            dict(settings["importances"]),
+        )

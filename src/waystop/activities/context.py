@@ -1,0 +1,165 @@
+"""Features of a halt from the halts around it: its own vehicle's just before and after, and the fleet's nearby.
+
+One halt says little. A kerb where most passes halt for twenty seconds is a stop; a spot where half of them
+halt, for any time at all, is a traffic light.
+"""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from waystop.core.arrays import Floats, Ints
+from waystop.core.geo import east_scale, offset_m, wrap
+from waystop.core.jit import helper, kernel
+from waystop.core.sphere import METRES_PER_DEGREE
+from waystop.halts.passes import passes_near
+
+RADII_M = (5.0, 12.0, 30.0)
+REACH_M = 45.0
+# A busy cell is sampled, so that a depot with a million halts costs no more per halt than a quiet street.
+SAMPLE = 150
+SEQUENCE_S = 240.0
+
+POOLED = ("halts", "share", "belief", "duration", "spread", "brief")
+PLACE = (
+    *(f"place_{measure}_{radius:.0f}m" for radius in RADII_M for measure in POOLED),
+    *("place_ahead", "place_behind", "place_belief_ahead", "place_belief_behind", "place_offset"),
+    *("place_opposite", "place_rank", "place_passes", "place_crossing", "place_oncoming"),
+)
+NEAR = ("belief", "gap", "duration", "second_belief", "rival", "rival_distance", "spell_best", "spell_mean")
+SEQUENCE = tuple(f"{side}_{name}" for side in ("before", "after") for name in NEAR)
+_N_POOLED, _N_RADII, _N_NEAR = len(POOLED), len(RADII_M), len(NEAR)
+_AROUND = _N_POOLED * _N_RADII
+
+
+def place_features(halts: pl.DataFrame, passes: pl.DataFrame) -> Floats:
+    """A row of PLACE for each halt, from the fleet's other standstills. Halts that creep get NaN."""
+    features = np.full((len(halts), len(PLACE)), np.nan, np.float32)
+    standing = halts.with_row_index("row").filter("standing").with_columns(duration=_duration().log1p())
+    lat, lon = standing["lat"].to_numpy(writable=True), standing["lon"].to_numpy(writable=True)
+    cells = _cells(lat, lon)
+    order = np.argsort(cells, kind="stable")
+    lat, lon, east, north, belief, duration = (
+        standing[name].cast(pl.Float64).to_numpy()[order]
+        for name in ("lat", "lon", "east", "north", "belief", "duration")
+    )
+    pooled = np.full((len(lat), len(PLACE)), np.nan, np.float32)
+    along, across, against = passes_near(passes, lat, lon, east, north).T
+    pooled[:, -3], pooled[:, -2], pooled[:, -1] = along, across / (along + 1), against / (along + 1)
+    _pool(cells[order], lat, lon, east, north, belief, duration, pooled)
+    features[standing["row"].to_numpy()[order]] = pooled
+    return features
+
+
+def sequence_features(halts: pl.DataFrame) -> Floats:
+    """A row of SEQUENCE for each halt."""
+    features = np.full((len(halts), len(SEQUENCE)), np.nan, np.float32)
+    columns = halts.select(
+        pl.col("vehicle").rle_id().cast(pl.Float64),
+        pl.col("start", "end").dt.epoch("s").cast(pl.Float64),
+        pl.col("lat", "lon", "belief", "touches", "standing").cast(pl.Float64),
+    )
+    _follow(*(column.to_numpy(writable=True) for column in columns), features)
+    return features
+
+
+def _duration() -> pl.Expr:
+    return (pl.col("end") - pl.col("start")).dt.total_seconds()
+
+
+@helper
+def _cell(lat: float, lon: float, rows_up: int) -> int:
+    row = int((lat + 90) * (METRES_PER_DEGREE / REACH_M)) + rows_up
+    return (row << 22) + int((wrap(lon) + 180) * east_scale(row * (REACH_M / METRES_PER_DEGREE) - 90) / REACH_M)
+
+
+@kernel
+def _cells(lat: Floats, lon: Floats) -> Ints:
+    cells = np.empty(len(lat), np.int64)
+    for i in range(len(lat)):
+        cells[i] = _cell(lat[i], lon[i], 0)
+    return cells
+
+
+@helper
+def _first_at(cells: Ints, cell: int) -> int:
+    low, high = 0, len(cells)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
+    return low
+
+
+@kernel
+def _pool(
+    cells: Ints, lat: Floats, lon: Floats, east: Floats, north: Floats, belief: Floats, duration: Floats, out: Floats
+) -> None:
+    sums = np.empty((_N_RADII, 5))
+    for i in range(len(cells)):
+        sums[:] = 0
+        ahead = behind = belief_ahead = belief_behind = offset = mass = opposite = shorter = 0.0
+        for neighbour in range(9):
+            cell = _cell(lat[i], lon[i], neighbour // 3 - 1) + neighbour % 3 - 1
+            low, high = _first_at(cells, cell), _first_at(cells, cell + 1)
+            weight = (high - low) // SAMPLE + 1
+            for j in range(low, high, weight):
+                x, y = offset_m(lat[i], lon[i], lat[j], lon[j])
+                apart, alike = math.sqrt(x * x + y * y), east[i] * east[j] + north[i] * north[j]
+                if j == i or apart > REACH_M or alike < 0.6:
+                    opposite += weight * belief[j] * (alike < -0.6 and apart <= REACH_M)
+                    continue
+                for radius in range(_N_RADII):
+                    share = weight * (apart <= RADII_M[radius])
+                    sums[radius, 0] += share
+                    sums[radius, 1] += share * belief[j]
+                    sums[radius, 2] += share * duration[j]
+                    sums[radius, 3] += share * duration[j] ** 2
+                    sums[radius, 4] += share * (duration[j] < 2.2)
+                along = x * east[i] + y * north[i]
+                ahead, belief_ahead = ahead + weight * (along > 6), belief_ahead + weight * belief[j] * (along > 6)
+                behind, belief_behind = (
+                    behind + weight * (along < -6),
+                    belief_behind + weight * belief[j] * (along < -6),
+                )
+                offset, mass = offset + weight * belief[j] ** 2 * along, mass + weight * belief[j] ** 2
+                shorter += weight * (apart <= RADII_M[1] and duration[j] < duration[i])
+        row = out[i]
+        passes = max(row[-3], 1.0)
+        for radius in range(_N_RADII):
+            count, column = sums[radius, 0], radius * _N_POOLED
+            mean = sums[radius, 2] / count
+            row[column], row[column + 1], row[column + 2] = count, count / passes, sums[radius, 1] / count
+            row[column + 3], row[column + 4] = mean, math.sqrt(abs(sums[radius, 3] / count - mean * mean))
+            row[column + 5] = sums[radius, 4] / count
+        row[_AROUND], row[_AROUND + 1] = ahead / passes, behind / passes
+        row[_AROUND + 2], row[_AROUND + 3] = belief_ahead / passes, belief_behind / passes
+        row[_AROUND + 4], row[_AROUND + 5], row[_AROUND + 6] = offset / mass, opposite / passes, shorter / sums[1, 0]
+
+
+@kernel
+def _follow(
+    vehicle: Floats, start: Floats, end: Floats, lat: Floats, lon: Floats, belief: Floats, touches: Floats,
+    standing: Floats, out: Floats,
+) -> None:  # fmt: skip
+    for i in range(len(vehicle)):
+        for side in range(2):
+            row, way = out[i, side * _N_NEAR :], 2 * side - 1
+            j, unbroken, total, lasted = i + way, True, 0.0, 0.0
+            while 0 <= j < len(vehicle) and vehicle[j] == vehicle[i] and abs(j - i) <= 24:
+                gap = start[max(i, j)] - end[min(i, j)]
+                if gap > SEQUENCE_S:
+                    break
+                if j == i + way:
+                    row[0], row[1], row[2] = belief[j], gap, end[j] - start[j]
+                elif j == i + 2 * way:
+                    row[3] = belief[j]
+                x, y = offset_m(lat[i], lon[i], lat[j], lon[j])
+                # A vehicle seldom stops twice at one place, so a better candidate close by counts against this one.
+                if standing[j] and x * x + y * y < 80**2 and not row[4] >= belief[j]:
+                    row[4], row[5] = belief[j], math.sqrt(x * x + y * y)
+                unbroken = unbroken and touches[j + 1 - side] > 0
+                if unbroken:
+                    total, lasted = total + belief[j] * (end[j] - start[j]), lasted + end[j] - start[j]
+                    row[6], row[7] = row[6] if row[6] > belief[j] else belief[j], total / lasted
+                j += way

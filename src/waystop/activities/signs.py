@@ -1,0 +1,60 @@
+"""Plain signs of a stop or of traffic. They sharpen the built-in models, and need no training."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from waystop.activities import motion
+from waystop.activities.signals import MEASURES, Channel, signal_features
+from waystop.core.arrays import Bools, Floats, Ints
+from waystop.core.tracks import Tracks
+from waystop.halts.detector import Spans
+
+LONG_STANDSTILL_S = 600.0
+DRIVING_MPS = 5.0
+
+
+class Sign(NamedTuple):
+    """A state of a signal that, held for so long in a standstill, shows a stop."""
+
+    reason: str
+    channel: Channel
+    state: bool
+    least_s: float
+
+
+SIGNS = (
+    Sign("parking brake on", Channel("park_brake"), True, 120),
+    Sign("gear in park", Channel("gear", "P"), True, 60),
+    Sign("power take-off on", Channel("pto"), True, 5),
+    Sign("door open", Channel("door_open"), True, 1),
+    Sign("ignition off", Channel("ignition"), False, 45),
+)
+# By the number that `find_signs` gives. Later ones overrule earlier ones.
+REASONS = ("", "stood for over ten minutes", *(sign.reason for sign in SIGNS))
+NONE, LONG = 0, 1
+IGNITION_OFF = REASONS.index("ignition off")
+
+
+def find_signs(tracks: Tracks, spans: Spans, features: Floats) -> Ints:
+    """For each span the number of its strongest sign of a stop, or NONE."""
+    duration_s = features[:, motion.NAMES.index("duration")]
+    standing = features[:, motion.NAMES.index("standing")] > 0
+    # Traffic that is slow enough looks like standing to a detector that allows for noise, but it gets somewhere.
+    stayed = features[:, motion.NAMES.index("net_distance")] < 0.1 * duration_s
+    silent = features[:, motion.NAMES.index("longest_step")] >= duration_s
+    found = np.where(standing & (stayed | silent) & (duration_s >= LONG_STANDSTILL_S), LONG, NONE).astype(np.uint8)
+    for number, sign in enumerate(SIGNS, LONG + 1):
+        if len(values := sign.channel.values(tracks)):
+            share = signal_features(tracks, spans, (sign.channel,))[:, MEASURES.index("mean")]
+            held_s = duration_s * (share if sign.state else 1 - share)
+            sound = _is_sound(tracks, values == sign.state)[tracks.vehicle_of(spans.first)]
+            found[standing & sound & (held_s >= sign.least_s - 0.01)] = number
+    return found
+
+
+def _is_sound(tracks: Tracks, shown: Bools) -> Bools:
+    """For each vehicle, whether the sign is mostly absent while it drives. A stuck or inverted signal is not."""
+    driving = tracks.steps.length_m > DRIVING_MPS * tracks.steps.duration_s
+    first = tracks.offsets[:-1]
+    return np.add.reduceat(driving & shown, first, dtype=int) <= 0.3 * np.add.reduceat(driving, first, dtype=int)
