@@ -1,5 +1,10 @@
 from .core.errors import WaystopError as WaystopError
 from .core.version import __version__ as __version__
+from .halts.cbsmot import CBSMoT as CBSMoT
+from .halts.cbsmot import KnownSite as KnownSite
+from .halts.gve import GVE as GVE
+from .halts.merging import Merged as Merged
+from .halts.sta import STA as STA
 from .reading.diaries import read_diary as read_diary
 from .reading.fixes import read as read
 from .reading.labels import read_labels as read_labels

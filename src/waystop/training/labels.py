@@ -1,0 +1,145 @@
+"""Labels beside the fixes that they describe."""
+
+import logging
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from waystop.cleaning.clean import to_tracks
+from waystop.core import schema
+from waystop.core.arrays import Floats, Ints
+from waystop.core.errors import InputError, require
+from waystop.core.tracks import Tracks
+from waystop.halts.detector import Spans
+from waystop.halts.merging import Merged
+from waystop.halts.standstills import Standstills
+
+log = logging.getLogger("waystop")
+
+DRIVING = "driving"
+MAX_ACTIVITIES = 64
+# Further than this from every label of its vehicle, time was left unlabelled, and is not taken for driving.
+LABELLED_WITHIN_S = 3600
+# A door that opens between two fixes goes unseen, and must not make traffic of a whole night.
+MAX_TRAFFIC_S = 900
+
+
+def check_labels(labels: pl.DataFrame, fixes: pl.DataFrame, source: str = "labels") -> pl.DataFrame:
+    """The labels that fall within their vehicle's fixes, in order. There must be some."""
+    logs = fixes.group_by("vehicle").agg(first_fix=pl.col("time").min(), last_fix=pl.col("time").max())
+    known = labels.join(logs, on="vehicle")
+    if known.is_empty():
+        raise InputError(
+            f"{source}: no label matches a vehicle. The labels name {_some(labels['vehicle'])}, and the fixes "
+            f"{_some(logs['vehicle'])}. Use the same names in both."
+        )
+    kept = known.filter(pl.col("end") >= pl.col("first_fix"), pl.col("start") <= pl.col("last_fix"))
+    if kept.is_empty():
+        raise InputError(
+            f"{source}: no label matches the time of its vehicle's fixes. The labels start at {known['start'].min()!s}, "
+            f"and the fixes at {known['first_fix'].min()!s}. Check the dates and time zones of both."
+        )
+    if len(kept) < len(labels):
+        log.warning("%s: left out %d labels of vehicles or times that have no fixes.", source, len(labels) - len(kept))
+    if len(unlabelled := logs.join(kept, on="vehicle", how="anti")):
+        log.warning("%s: %d of the %d vehicles have no label.", source, len(unlabelled), len(logs))
+    return schema.conform(kept, schema.LABELS).sort("vehicle", "start", "end")
+
+
+def check_classes(labels: pl.DataFrame, source: str = "labels") -> None:
+    """Refuse labels, or labelled halts, from which no classifier can be learned."""
+    classes = labels.select("activity", "purposeful").unique()
+    names = classes["activity"]
+    if names.n_unique() < 2:
+        raise InputError(
+            f"{source}: there is just one class to learn from ({_some(names)}). "
+            "Label at least two activities, such as delivery and traffic."
+        )
+    if names.n_unique() > MAX_ACTIVITIES:
+        raise InputError(f"{source}: there are over {MAX_ACTIVITIES} activities. Group them into fewer.")
+    if names.is_duplicated().any():
+        raise InputError(
+            f"{source}: {_some(names.filter(names.is_duplicated()))} is purposeful in some rows and not in others. "
+            "Give the two kinds different names."
+        )
+
+
+def majority(labels: pl.DataFrame, tracks: Tracks, spans: Spans) -> pl.DataFrame:
+    """For each span, the `activity` that takes most of its time, whether it is `purposeful`, and its `share`.
+
+    Time between labels is driving. A span far from every label of its vehicle gets nulls.
+    """
+    labels = labels.join(tracks.vehicles.to_frame("vehicle").with_row_index("number"), on="vehicle")
+    labels = labels.sort("number", "start", "end")
+    start_s, end_s = _on_one_axis(tracks, tracks.vehicle_of(spans.first), spans.start, spans.end)
+    from_s, to_s = _on_one_axis(tracks, *(labels[name].to_physical().to_numpy() for name in ("number", "start", "end")))
+    classes = labels.filter(pl.col("activity") != DRIVING).select("activity", "purposeful").unique().sort(pl.all())
+
+    best, most_s, rest_s = np.zeros(len(spans), int), np.zeros(len(spans)), end_s - start_s
+    for number, (activity, purposeful) in enumerate(classes.rows(), 1):
+        rows = ((labels["activity"] == activity) & (labels["purposeful"] == purposeful)).to_numpy()
+        covered_s = _covered_s(from_s[rows], to_s[rows], start_s, end_s)
+        best[covered_s > most_s] = number
+        most_s, rest_s = np.maximum(most_s, covered_s), rest_s - covered_s
+    best[rest_s > most_s] = 0
+
+    near = _covered_s(from_s, to_s, start_s - LABELLED_WITHIN_S, end_s + LABELLED_WITHIN_S) > 0
+    verdicts = pl.DataFrame({"activity": [DRIVING], "purposeful": [False]}).vstack(classes)[best]
+    share = np.maximum(most_s, rest_s) / (end_s - start_s)
+    return verdicts.with_columns(share=share).select(pl.when(pl.Series(near)).then(pl.all()))
+
+
+def labels_from_signal(fixes: pl.DataFrame, signal: str) -> pl.DataFrame:
+    """Label the standstills of the vehicles that report a binary signal: `stop` if it was on, else `traffic`.
+
+    For `ignition`, off is the sign of a stop. A standstill of over a quarter of an hour is a stop in any case.
+    """
+    binary = [name for name, kind in fixes.schema.items() if kind == pl.Boolean and name not in schema.QUALITY]
+    require(
+        signal in binary,
+        f"Cannot label from {signal!r}: it must be an on/off signal. The fixes have {', '.join(binary) or 'none'}.",
+    )
+    tracks, _ = to_tracks(fixes)
+    spans = Merged(Standstills(creep_mps=0), timedelta(seconds=3)).detect(tracks)
+    vehicle = tracks.vehicle_of(np.arange(len(tracks)))
+    state = pl.DataFrame({"vehicle": vehicle, "on": tracks.signals[signal]})
+    on = state.select(pl.col("on").forward_fill().over("vehicle")).to_series().cast(pl.Float64).to_numpy()
+
+    def seen(value: bool) -> pl.Series:
+        count = np.r_[0, np.cumsum(on == value)]
+        return pl.Series(count[spans.last + 1] > count[spans.first])
+
+    stop = seen(signal != "ignition") | pl.Series(spans.end - spans.start > MAX_TRAFFIC_S * schema.SECOND_US)
+    labels = pl.select(
+        vehicle=tracks.vehicles.gather(vehicle[spans.first]),
+        start=pl.Series(spans.start),
+        end=pl.Series(spans.end),
+        activity=pl.when(stop).then(pl.lit("stop")).otherwise(pl.lit("traffic")),
+        purposeful=stop,
+    )
+    return schema.conform(labels.filter(seen(True) | seen(False)), schema.LABELS)
+
+
+def _on_one_axis(tracks: Tracks, vehicle: Ints, start_us: Ints, end_us: Ints) -> tuple[Floats, Floats]:
+    """Spans as seconds on an axis that holds the vehicles' logs one after another, well apart.
+
+    Each gains half a second at both ends, so that its length is the number of one-second rows in it.
+    """
+    first_us, last_us = tracks.time[tracks.offsets[:-1]], tracks.time[tracks.offsets[1:] - 1]
+    length_s = (last_us - first_us) / schema.SECOND_US
+    origin_s = np.r_[0, np.cumsum(length_s + 2 * LABELLED_WITHIN_S)][vehicle]
+    start_s, end_s = ((np.array([start_us, end_us]) - first_us[vehicle]) / schema.SECOND_US).clip(0, length_s[vehicle])
+    return origin_s + start_s - 0.5, origin_s + end_s + 0.5
+
+
+def _covered_s(from_s: Floats, to_s: Floats, start_s: Floats, end_s: Floats) -> Floats:
+    """How much of each span start..end lies in the ordered spans from..to."""
+    edges_s = np.maximum.accumulate(np.r_[-1, -1, np.c_[from_s, to_s].ravel()])
+    total_s = np.r_[0, np.cumsum(np.diff(edges_s) * (np.arange(len(edges_s) - 1) % 2 == 0))]
+    return np.interp(end_s, edges_s, total_s) - np.interp(start_s, edges_s, total_s)
+
+
+def _some(names: pl.Series) -> str:
+    distinct = names.unique().sort()
+    return (", ".join(map(repr, distinct[:3])) or "nothing") + (" and more" if len(distinct) > 3 else "")
