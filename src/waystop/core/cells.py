@@ -4,9 +4,11 @@ Positions become points in space, in metres from the Earth's centre, and are sor
 antimeridian are like anywhere else.
 """
 
+from typing import TypeVar
+
 import numpy as np
 
-from waystop.core.arrays import Floats, Ints
+from waystop.core.arrays import Array, Floats, Ints
 from waystop.core.jit import helper, kernel
 from waystop.core.sphere import RADIUS_M
 
@@ -14,14 +16,16 @@ from waystop.core.sphere import RADIUS_M
 MIN_CUBE_M = 8.0
 _BITS = 21
 _MIDDLE = 1 << (_BITS - 1)
-_SHIFTS = 4
+_SHIFTS = 3
+
+Whole = TypeVar("Whole", int, Array)
 
 
 def to_points(lat: Floats, lon: Floats) -> Floats:
     """A row of x, y and z for each position."""
     lat, lon = np.radians(lat), np.radians(lon)
     across = RADIUS_M * np.cos(lat)
-    return np.column_stack([across * np.cos(lon), across * np.sin(lon), RADIUS_M * np.sin(lat)])
+    return np.array([across * np.cos(lon), across * np.sin(lon), RADIUS_M * np.sin(lat)]).T
 
 
 def to_positions(points: Floats) -> tuple[Floats, Floats]:
@@ -30,9 +34,10 @@ def to_positions(points: Floats) -> tuple[Floats, Floats]:
     return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
 
 
-def centres(points: Floats, group: Ints) -> Floats:
+def centres(points: Floats, group: Ints, weight: Floats | None = None) -> Floats:
     """The mean point of each group. Groups are numbered from 0, and none is empty."""
-    return np.column_stack([np.bincount(group, axis) for axis in points.T]) / np.bincount(group)[:, None]
+    sums = [np.bincount(group, axis if weight is None else axis * weight) for axis in points.T]
+    return (np.array(sums) / np.bincount(group, weight)).T
 
 
 def cubes(points: Floats, size_m: float) -> Ints:
@@ -42,6 +47,7 @@ def cubes(points: Floats, size_m: float) -> Ints:
 
 def nearest(points: Floats, targets: Floats, reach_m: Floats) -> Ints:
     """For each point the nearest target that has it within that target's own reach, or -1."""
+    points = np.ascontiguousarray(points)  # One layout, so that the kernel is compiled once.
     best, best_m2 = np.full(len(points), -1), np.full(len(points), np.inf)
     # Targets of like reach are searched together, so that one wide target does not slow the search for all.
     sizes = 2 ** np.ceil(np.log2(np.maximum(2 * reach_m, MIN_CUBE_M)))
@@ -70,11 +76,11 @@ def gather(points: Floats, weight: Floats, radius_m: float) -> Ints:
 
 def _keys(points: Floats, size_m: float) -> Ints:
     x, y, z = (np.floor(axis / size_m).astype(np.int64) for axis in points.T)
-    return _key(x, y, z)  # type: ignore[no-any-return]
+    return _key(x, y, z)
 
 
 @helper
-def _key(x, y, z):  # type: ignore[no-untyped-def]
+def _key(x: Whole, y: Whole, z: Whole) -> Whole:
     return ((x + _MIDDLE) << (2 * _BITS)) + ((y + _MIDDLE) << _BITS) + z + _MIDDLE
 
 

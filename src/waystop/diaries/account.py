@@ -5,18 +5,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from waystop.core.findings import Findings
-from waystop.core.schema import HALTS, STOPS, TEXT, VEHICLES
+from waystop.core.jit import in_threads
+from waystop.core.schema import STOPS, TEXT, VEHICLES
 from waystop.diaries.corrections import correct_gaps, correct_halts, enter_labels
-from waystop.diaries.ledger import Ledger
-from waystop.diaries.odometer import Odometer
-from waystop.diaries.periods import Periods
+from waystop.diaries.ledger import Ledger, is_traffic
 from waystop.diaries.stops import settle_stops
 from waystop.diaries.timeline import Timeline
 from waystop.places.catalogue import describe_places, unnamed_sites
 from waystop.places.hotspots import find_hotspots
-
-# Halts that are no stops count as time in traffic, except for these.
-NOT_TRAFFIC = ("driving", "travel", "manoeuvre", "gap")
 
 
 @dataclass(frozen=True)
@@ -55,35 +51,23 @@ def build_account(
     timeline = Timeline(findings.vehicles)
     found, labels = timeline.enter(findings.halts), enter_labels(labels, timeline)
     halts = correct_halts(found, labels)
+    hotspots = find_hotspots(halts.lazy().filter(is_traffic()).select("vehicle", "duration_s", "lat", "lon").collect())
     stops, places, bases = settle_stops(halts.filter("purposeful"), sites, timeline)
-    traffic = halts.select("vehicle", "start", "end", "duration_s", "lat", "lon").filter(
-        ~halts["purposeful"] & ~halts["activity"].is_in(NOT_TRAFFIC)
-    )
-    gaps = correct_gaps(timeline.enter(findings.gaps), labels).without(Periods.of(stops)).without(Periods.of(traffic))
-    odometer = Odometer(timeline, found, Periods.of(stops.filter(pl.col("evidence") == "label")))
-    ledger = Ledger(
-        timeline, odometer, stops, gaps, Periods.of(traffic), Periods.of(timeline.enter(findings.engine_on))
-    )
     places = describe_places(places, stops)
-    vehicles = timeline.vehicles.with_columns(timeline.table(timeline.logs))
+    gaps = timeline.table(correct_gaps(timeline.enter(findings.gaps), labels))
+    ledger = Ledger(timeline, timeline.logs, found, halts, stops, gaps, timeline.enter(findings.engine_on))
+    parts = in_threads(lambda part: (part.halt_table(), part.trips(), part.diary(), part.days()), ledger.batches())
+    halts, trips, diary, days = map(pl.concat, zip(*parts, strict=True))
+    vehicles = timeline.logs.join(bases, on="vehicle", how="left", maintain_order="left")
     return Account(
         stops=timeline.leave(stops, STOPS),
-        halts=timeline.leave(_with_settled(halts, stops), HALTS),
-        trips=ledger.trips(),
+        halts=halts,
+        trips=trips,
         places=places,
-        diary=ledger.diary(),
-        days=ledger.days(),
-        hotspots=find_hotspots(traffic),
+        diary=diary,
+        days=days,
+        hotspots=hotspots,
         unnamed_sites=unnamed_sites(places, stops),
-        vehicles=timeline.leave(
-            vehicles.join(bases, "vehicle", "left", maintain_order="left"), VEHICLES | {"base": TEXT}
-        ),
+        vehicles=timeline.leave(vehicles, VEHICLES | {"base": TEXT}),
         roads=findings.roads,
     )
-
-
-def _with_settled(halts: pl.DataFrame, stops: pl.DataFrame) -> pl.DataFrame:
-    """The halts, of which the stops get their place and final activity."""
-    row = pl.when("purposeful").then(pl.col("purposeful").cum_sum().cast(pl.Int64) - 1)
-    settled = stops.select("activity", "place")[halts.select(row).to_series()]
-    return halts.with_columns(settled["place"], activity=pl.coalesce(settled["activity"], "activity"))

@@ -5,7 +5,6 @@ import polars as pl
 
 from waystop.core.arrays import Floats, Ints
 from waystop.diaries.periods import Periods
-from waystop.diaries.timeline import Timeline
 
 
 class Odometer:
@@ -14,22 +13,19 @@ class Odometer:
     None of it falls in the `added` stops, which a label put where no halt was found.
     """
 
-    def __init__(self, timeline: Timeline, found: pl.DataFrame, added: Periods) -> None:
-        logs, total_m = timeline.logs, timeline.vehicles["distance_m"]
-        moments = np.concatenate([logs.start, found["start"], found["end"], logs.end])
-        metres = np.concatenate([np.zeros(len(total_m)), found["driven_m"], found["driven_end_m"], total_m])
+    def __init__(self, logs: pl.DataFrame, found: pl.DataFrame, added: Periods) -> None:
+        moments = np.concatenate([logs["start"], found["start"], found["end"], logs["end"]])
+        metres = np.concatenate([np.zeros(len(logs)), found["driven_m"], found["driven_end_m"], logs["distance_m"]])
         order = np.argsort(moments, kind="stable")
-        self._added, self._metres = added, metres[order]
-        self._moments = self._skipping_added(moments[order])
+        self._added = added
+        self._moments, self._metres = self._skip_added(moments[order]).astype(float), metres[order]
 
     def distance_m(self, spans: Periods) -> Floats:
         """The distance in each span."""
-        if not len(spans.start):
-            return np.empty(0)
-        start_m, end_m = (
-            np.interp(self._skipping_added(edge), self._moments, self._metres) for edge in (spans.start, spans.end)
-        )
-        return np.asarray(end_m - start_m)
+        return self._reading_m(spans.end) - self._reading_m(spans.start)
 
-    def _skipping_added(self, moments: Ints) -> Ints:
-        return moments - self._added.seconds_before(moments)
+    def _reading_m(self, moments: Ints) -> Floats:
+        return np.interp(self._skip_added(moments), self._moments, self._metres) if len(moments) else np.empty(0)
+
+    def _skip_added(self, moments: Ints) -> Ints:
+        return moments - self._added.seconds_before(moments) if len(self._added.start) else moments

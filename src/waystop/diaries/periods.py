@@ -47,4 +47,5 @@ class Periods:
         """How much these spans cover up to each moment."""
         begun = np.searchsorted(self.start, moments, side="right")
         total = np.concatenate([[0], np.cumsum(self.end - self.start)])
-        return total[begun] - np.maximum(np.concatenate([[0], self.end])[begun] - moments, 0)
+        still_to_come = np.maximum(np.concatenate([[0], self.end])[begun] - moments, 0)
+        return np.asarray(total[begun] - still_to_come)

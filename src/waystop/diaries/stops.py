@@ -3,6 +3,7 @@
 import polars as pl
 
 from waystop.core.activities import PURPOSEFUL
+from waystop.core.arrays import Bools
 from waystop.core.schema import SITES, empty
 from waystop.diaries.timeline import DAY_S, Timeline
 from waystop.places.bases import find_bases
@@ -23,17 +24,25 @@ def settle_stops(
     bases = find_bases(stops)
     at_base = pl.col("kind").eq_missing("base") | (pl.col("place") == pl.col("base")).fill_null(False)
     stops = stops.join(bases, on="vehicle", how="left", maintain_order="left").with_columns(at_base=at_base)
-    first_night, last_night = ((timeline.clock_s(stops, edge) - DEAD_OF_NIGHT_S) // DAY_S for edge in ("start", "end"))
-    stops = stops.with_columns(overnight=last_night > first_night).with_columns(activity=_activity())
+    stops = stops.with_columns(overnight=_overnight(stops, timeline)).with_columns(activity=_activity())
     is_base = pl.col("place").is_in(bases["base"].implode())
     places = places.with_columns(kind=pl.when(is_base).then(pl.lit("base")).otherwise("kind"))
     return stops.with_columns(pl.col("at_base") | (pl.col("activity") == "base")), places, bases
 
 
+def _overnight(stops: pl.DataFrame, timeline: Timeline) -> Bools:
+    """Which stops are long and span the dead of night."""
+    overnight = stops["duration_s"].to_numpy() >= LONG_STOP_S
+    long_stops = stops.select("vehicle", "start", "end").filter(overnight)
+    first, last = ((timeline.clock_s(long_stops, edge) - DEAD_OF_NIGHT_S) // DAY_S for edge in ("start", "end"))
+    overnight[overnight] = last > first
+    return overnight
+
+
 def _activity() -> pl.Expr:
     of_site = pl.col("kind").replace_strict(ACTIVITY_OF_KIND, default=None, return_dtype=pl.String)
     is_open = pl.col("activity").is_in(GENERIC) | of_site.is_not_null()
-    is_off = (pl.col("duration_s") >= LONG_STOP_S) & (pl.col("at_base") | pl.col("overnight"))
+    is_off = pl.col("overnight") | (pl.col("at_base") & (pl.col("duration_s") >= LONG_STOP_S))
     return (
         pl.when(pl.col("corrected") | ~is_open)
         .then("activity")

@@ -15,21 +15,24 @@ DAY_S = 86_400
 
 
 class Timeline:
-    """Tables on the line have moments for `start` and `end`, and the vehicle's number for `vehicle`."""
+    """Tables on the line have moments for `start` and `end`, and the vehicle's number for `vehicle`.
+
+    One of them is `logs`: the vehicles, each from its first fix to its last.
+    """
 
     def __init__(self, vehicles: pl.DataFrame) -> None:
-        self.vehicles = vehicles
-        first, last = (self.vehicles[edge].dt.epoch("s").to_numpy() for edge in ("start", "end"))
-        end = np.cumsum(last - first + 1) - 1  # A spare second keeps neighbours apart.
-        self.logs = Periods(end - (last - first), end)
-        self._epoch_s = last - end
-        zones = self.vehicles["timezone"].unique()
-        self._zone = zones.item() if len(zones) == 1 else "UTC"
+        self.vehicles = vehicles.rechunk()
+        first, last = (vehicles[edge].dt.epoch("s").to_numpy() for edge in ("start", "end"))
+        self._end = np.cumsum(last - first + 1) - 1  # A spare second keeps neighbours apart.
+        self._start, self._epoch_s = self._end - (last - first), last - self._end
+        zones = vehicles["timezone"].unique()
+        self._zone = zones.item() if len(zones) == 1 else None
+        self.logs = self.enter(vehicles)
 
     def enter(self, table: pl.DataFrame) -> pl.DataFrame:
         """A table of known vehicles' spans, put on the line and cut to each vehicle's log."""
-        number = table["vehicle"].cast(pl.Enum(self.vehicles["vehicle"])).to_physical().cast(pl.Int64).to_numpy()
-        shift, first, last = self._epoch_s[number], self.logs.start[number], self.logs.end[number]
+        number = table["vehicle"].cast(pl.Enum(self.vehicles["vehicle"])).to_physical().cast(pl.UInt32).to_numpy()
+        shift, first, last = self._epoch_s[number], self._start[number], self._end[number]
         start, end = (np.clip(table[edge].dt.epoch("s").to_numpy() - shift, first, last) for edge in ("start", "end"))
         return table.with_columns(vehicle=number, start=start, end=end, duration_s=end - start)
 
@@ -37,16 +40,17 @@ class Timeline:
         """A table on the line as users get it: these columns, with times and the vehicles' own names."""
         number = table["vehicle"]
         epoch_s = pl.Series(self._epoch_s).gather(number)
-        times = {name: pl.Datetime("us", self._zone) for name, kind in columns.items() if kind == pl.Datetime}
+        times = {name: pl.Datetime("us", self._zone or "UTC") for name, kind in columns.items() if kind == pl.Datetime}
         table = table.with_columns(
-            *self.vehicles.select("vehicle", "timezone")[number],
             *((pl.col(name) + epoch_s) * SECOND_US for name in times),
+            vehicle=self.vehicles["vehicle"].gather(number),
+            timezone=pl.lit(self._zone) if self._zone else self.vehicles["timezone"].gather(number),
         )
         return conform(table, columns | times)
 
     def table(self, periods: Periods) -> pl.DataFrame:
         """Spans as a table on the line."""
-        number = np.searchsorted(self.logs.start, periods.start, side="right") - 1
+        number = np.searchsorted(self._end, periods.start).astype(np.uint32)
         return pl.DataFrame({"vehicle": number, "start": periods.start, "end": periods.end})
 
     def clock_s(self, table: pl.DataFrame, edge: str) -> Ints:
@@ -54,12 +58,11 @@ class Timeline:
         times = self.leave(table.select("vehicle", edge), {edge: pl.Datetime(), "timezone": pl.String()})
         return wall_clock(times, edge).dt.epoch("s").to_numpy()
 
-    def days(self) -> pl.DataFrame:
-        """The part of each log that falls on each local `date`."""
-        logs = self.table(self.logs)
+    def days(self, logs: pl.DataFrame) -> pl.DataFrame:
+        """The part of each of these logs that falls on each local `date`."""
         first, last = (pl.Series(self.clock_s(logs, edge) // DAY_S) for edge in ("start", "end"))
         days = (
-            logs.with_columns(self.vehicles["timezone"], epoch_s=self._epoch_s, date=pl.int_ranges(first, last + 1))
+            logs.with_columns(epoch_s=self._epoch_s[logs["vehicle"]], date=pl.int_ranges(first, last + 1))
             .explode("date", empty_as_null=False)
             .with_columns(pl.col("date").cast(pl.Date))
         )
@@ -68,7 +71,6 @@ class Timeline:
             days.with_columns(start=start)
             .with_columns(end=pl.min_horizontal("end", pl.col("start").shift(-1)))
             .filter(pl.col("start") < pl.col("end"))
-            .select("vehicle", "start", "end", "date")
         )
 
 

@@ -16,8 +16,9 @@ def find_bases(stops: pl.DataFrame) -> pl.DataFrame:
     """
     is_long = pl.col("duration_s") >= LONG_STOP_S
     declared = pl.col("kind").eq_missing("base")
-    candidates = stops.filter(
-        pl.col("place").is_not_null(), declared | (pl.col("kind").is_null() & is_long.any().over("place"))
+    parking = stops.filter(is_long & pl.col("kind").is_null())["place"].drop_nulls()
+    candidates = stops.select("vehicle", "place", "kind", "duration_s").filter(
+        declared | pl.col("place").is_in(parking.implode())
     )
     visits = candidates.group_by("vehicle", "place").agg(
         declared=declared.first(), long_stops=is_long.sum(), total_s=pl.col("duration_s").sum()

@@ -1,4 +1,4 @@
-"""Grouping stops into places, and traffic halts into hotspots."""
+"""Grouping stops into places."""
 
 import numpy as np
 
@@ -7,10 +7,9 @@ from waystop.core.cells import centres, cubes, gather, nearest
 
 PLACE_RADIUS_M = 75.0
 YARD_RADIUS_M = 200.0
-HOTSPOT_RADIUS_M = 60.0
 
-# Halts are first pooled in cubes this small, so that a million at one depot cost no more than a few hundred.
-SPOT_M = 15.0
+# Stops are first pooled in cubes this small, so that a million at one depot cost no more than a few hundred.
+SPOT_M = 20.0
 
 
 def group_stops(points: Floats, is_long: Bools) -> Ints:
@@ -30,9 +29,3 @@ def group_stops(points: Floats, is_long: Bools) -> Ints:
     place[~free] = yard[beside[~free]]
     place[free] = gather(spots[free], stops[free], PLACE_RADIUS_M) + yard.max(initial=-1) + 1
     return place[spot]
-
-
-def group_traffic(points: Floats) -> Ints:
-    """A hotspot for each traffic halt, numbered from 0."""
-    spot = cubes(points, SPOT_M)
-    return gather(centres(points, spot), np.bincount(spot).astype(float), HOTSPOT_RADIUS_M)[spot]

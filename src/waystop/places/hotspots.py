@@ -1,23 +1,26 @@
 """Where the fleet loses most time in traffic."""
 
+import numpy as np
 import polars as pl
 
-from waystop.core.cells import centres, to_points, to_positions
+from waystop.core.cells import centres, cubes, gather, to_points, to_positions
 from waystop.core.schema import HOTSPOTS, conform
-from waystop.places.grouping import group_traffic
 
+RADIUS_M = 60.0
+CUBE_M = 30.0
 MAX_HOTSPOTS = 1000
 
 
 def find_hotspots(traffic: pl.DataFrame) -> pl.DataFrame:
     """The worst spots, the worst first, from the traffic halts."""
     points = to_points(traffic["lat"].to_numpy(), traffic["lon"].to_numpy())
-    spot = group_traffic(points)
-    lat, lon = to_positions(centres(points, spot))
-    totals = (
-        traffic.group_by(pl.Series("spot", spot))
-        .agg(halts=pl.len(), vehicles=pl.col("vehicle").n_unique(), traffic_s=pl.col("duration_s").sum())
-        .sort("spot")
-        .with_columns(lat=lat, lon=lon)
-    )
-    return conform(totals.sort("traffic_s", descending=True, maintain_order=True).head(MAX_HOTSPOTS), HOTSPOTS)
+    cube = cubes(points, CUBE_M)
+    middles, halts = centres(points, cube), np.bincount(cube).astype(float)
+    spot_of_cube = gather(middles, halts, RADIUS_M)
+    spot = spot_of_cube[cube]
+    lat, lon = to_positions(centres(middles, spot_of_cube, halts))
+    traffic_s = np.bincount(spot, traffic["duration_s"].to_numpy())
+    spots = pl.DataFrame({"lat": lat, "lon": lon, "halts": np.bincount(spot), "traffic_s": traffic_s})
+    worst = np.argsort(-traffic_s, kind="stable")[:MAX_HOTSPOTS]
+    visits = traffic.select("vehicle", spot=spot).filter(np.isin(spot, worst)).unique()
+    return conform(spots[worst].with_columns(vehicles=np.bincount(visits["spot"])[worst]), HOTSPOTS)
