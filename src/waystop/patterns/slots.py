@@ -1,12 +1,20 @@
 """A diary as a matrix: a row a day, a column a slot."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import date, timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Array, Bools, Ints
+from waystop.core.errors import InputError
+
+MAX_LABELS = 64
+_CELLS_AT_ONCE = 2**22
+
+Pair = tuple[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -23,14 +31,40 @@ class Layout:
     @property
     def labels(self) -> list[str]:
         """A name for each number, such as "travel" or "stop @ airport"."""
-        return [a if zone is None else f"{a} @ {zone}" for a, zone in zip(self.activities, self.zones, strict=True)]
+        return [a if zone is None else f"{a} @ {zone}" for a, zone in self.pairs]
 
     @property
     def n_slots(self) -> int:
         return timedelta(days=self.days_per_row) // self.slot
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Of one row of the activity matrix: (activities, slots)."""
+        return len(self.activities), self.n_slots
 
-@dataclass(frozen=True)
+    @property
+    def pairs(self) -> list[Pair]:
+        return list(zip(self.activities, self.zones, strict=True))
+
+    @property
+    def flag_type(self) -> np.dtype[Any]:
+        """The smallest integer with a bit for each label."""
+        return np.min_scalar_type(2 ** len(self.activities) - 1)
+
+    def batches(self, n_rows: int) -> list[Ints]:
+        """Rows to work on together, so that the activity matrix is never whole in memory."""
+        step = max(1, _CELLS_AT_ONCE // (self.n_slots * len(self.activities)))
+        return [np.arange(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
+
+    def holding(self, pairs: Iterable[Pair]) -> "Layout":
+        """The same slots with these activities and zones, less repeats."""
+        unique = dict.fromkeys(pairs)
+        if len(unique) > MAX_LABELS:
+            raise InputError(f"The diary needs {len(unique)} activities, and the limit is {MAX_LABELS}. Group them.")
+        return replace(self, activities=tuple(a for a, _ in unique), zones=tuple(zone for _, zone in unique))
+
+
+@dataclass(frozen=True, eq=False)
 class Slots:
     """Days as rows of equal slots, each holding the activity at its first second."""
 
@@ -51,11 +85,36 @@ class Slots:
         """Some of the rows, by position or by mask."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         flags = None if self.flags is None else self.flags[rows]
-        return replace(self, grid=self.grid[rows], days=self.days[rows], flags=flags)
+        return Slots(self.layout, self.grid[rows], self.days[rows], flags)
+
+    def batches(self) -> Iterator["Slots"]:
+        """All rows in order, a few at a time."""
+        return map(self.take, self.layout.batches(len(self)))
 
     def sample(self, n: int) -> "Slots":
-        """At most `n` evenly spaced rows."""
-        return self if len(self) <= n else self.take(np.linspace(0, len(self) - 1, n).astype(np.int64))
+        """At most `n` rows, in order. The choice is random, but the same for all slots of this length."""
+        return self if len(self) <= n else self.take(np.sort(np.random.default_rng(0).choice(len(self), n, False)))
+
+    def relabel(self, layout: Layout) -> "Slots":
+        """The same days in the numbers of another layout, which must have every activity that they hold."""
+        if layout == self.layout:
+            return self
+        if (layout.slot, layout.days_per_row) != (self.layout.slot, self.layout.days_per_row):
+            raise InputError("These days have other slots than the model. Make them with like=model.layout_.")
+        known = {label: g for g, label in enumerate(layout.labels)}
+        codes = [known.get(label) for label in self.layout.labels]
+        for g, label in enumerate(self.layout.labels):
+            if codes[g] is None and (self.grid == g).any():
+                raise InputError(f"The model knows {', '.join(known)}, but not {label!r}. Fit it on days that have it.")
+        table = bytes(code or 0 for code in codes).ljust(256, b"\0")
+        grid = np.frombuffer(bytearray(self.grid).translate(table), dtype=np.uint8).reshape(self.grid.shape)
+        if self.flags is None:
+            return replace(self, layout=layout, grid=grid)
+        flags = np.zeros(grid.shape, dtype=layout.flag_type)
+        for g, code in enumerate(codes):
+            if code is not None:
+                flags |= (self.flags >> g & 1).astype(flags.dtype) << code
+        return replace(self, layout=layout, grid=grid, flags=flags)
 
     def matrix(self, overlapping: bool = False) -> dict[str, Bools]:
         """The paper's activity matrix, as a (rows, slots) block for each label.
@@ -71,3 +130,9 @@ class Slots:
             both = blocks.pop("pickup_delivery")
             blocks |= {part: blocks.get(part, False) | both for part in ("pickup", "delivery")}
         return blocks
+
+
+def numbered_days(n: int) -> pl.DataFrame:
+    """Names and a nominal Monday for days that belong to no vehicle."""
+    number = pl.int_range(1, n + 1).cast(pl.String).str.zfill(len(str(n)))
+    return pl.select(vehicle="day-" + number).with_columns(date=date(2024, 1, 1))
