@@ -4,11 +4,11 @@ Positions become points in space, in metres from the Earth's centre, and are sor
 antimeridian are like anywhere else.
 """
 
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
-from waystop.core.arrays import Array, Floats, Ints
+from waystop.core.arrays import Floats, Ints
 from waystop.core.jit import helper, kernel
 from waystop.core.sphere import RADIUS_M
 
@@ -17,8 +17,6 @@ MIN_CUBE_M = 8.0
 _BITS = 21
 _MIDDLE = 1 << (_BITS - 1)
 _SHIFTS = 3
-
-Whole = TypeVar("Whole", int, Array)
 
 
 def to_points(lat: Floats, lon: Floats) -> Floats:
@@ -76,11 +74,12 @@ def gather(points: Floats, weight: Floats, radius_m: float) -> Ints:
 
 def _keys(points: Floats, size_m: float) -> Ints:
     x, y, z = (np.floor(axis / size_m).astype(np.int64) for axis in points.T)
-    return _key(x, y, z)
+    return np.asarray(_key(x, y, z))
 
 
 @helper
-def _key(x: Whole, y: Whole, z: Whole) -> Whole:
+def _key(x: Any, y: Any, z: Any) -> Any:
+    """For numbers and for arrays. Cubes that differ by one in z have consecutive keys."""
     return ((x + _MIDDLE) << (2 * _BITS)) + ((y + _MIDDLE) << _BITS) + z + _MIDDLE
 
 

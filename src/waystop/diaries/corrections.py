@@ -60,7 +60,8 @@ def correct_halts(halts: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     is_sliver = pl.col("duration_s") < pl.col("labelled_s").clip(upper_bound=MIN_REMNANT_S)
     remnants = pieces.filter(pl.col("label") < 0, ~is_sliver)
     corrected = pl.concat([remnants, renamed, stops], how="diagonal").select(halts.columns)
-    return corrected.sort("start", "end", maintain_order=True)
+    is_outermost = pl.col("vehicle").is_first_distinct() | pl.col("vehicle").is_last_distinct()
+    return corrected.sort("start", "end", maintain_order=True).with_columns(pl.col("truncated") & is_outermost)
 
 
 def correct_gaps(gaps: pl.DataFrame, labels: pl.DataFrame) -> Periods:

@@ -2,15 +2,12 @@
 
 import polars as pl
 
-from waystop.core.activities import PURPOSEFUL
 from waystop.core.arrays import Bools
 from waystop.core.schema import SITES, empty
 from waystop.diaries.timeline import DAY_S, Timeline
 from waystop.places.bases import find_bases
 from waystop.places.catalogue import LONG_STOP_S, find_places
 
-# A site whose kind is itself an activity, such as base, fuel or rest, gives that activity.
-ACTIVITY_OF_KIND = {activity: activity for activity in PURPOSEFUL} | {"customer": "delivery", "supplier": "pickup"}
 GENERIC = ("stop", "parked")
 DEAD_OF_NIGHT_S = 3 * 3600
 
@@ -20,13 +17,13 @@ def settle_stops(
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The stops with their `place`, final `activity` and `at_base`; the places; and the vehicles' bases."""
     row, places = find_places(stops, empty(SITES) if sites is None else sites)
-    stops = stops.with_columns(places.select(pl.col("place", "kind").gather(row)))
+    stops = stops.with_columns(places.select(pl.col("place", "site_activity").gather(row)))
     bases = find_bases(stops)
-    at_base = pl.col("kind").eq_missing("base") | (pl.col("place") == pl.col("base")).fill_null(False)
+    at_base = pl.col("site_activity").eq_missing("base") | (pl.col("place") == pl.col("base")).fill_null(False)
     stops = stops.join(bases, on="vehicle", how="left", maintain_order="left").with_columns(at_base=at_base)
     stops = stops.with_columns(overnight=_overnight(stops, timeline)).with_columns(activity=_activity())
     is_base = pl.col("place").is_in(bases["base"].implode())
-    places = places.with_columns(kind=pl.when(is_base).then(pl.lit("base")).otherwise("kind"))
+    places = places.with_columns(kind=pl.coalesce("kind", pl.when(is_base).then(pl.lit("base"))))
     return stops.with_columns(pl.col("at_base") | (pl.col("activity") == "base")), places, bases
 
 
@@ -40,7 +37,7 @@ def _overnight(stops: pl.DataFrame, timeline: Timeline) -> Bools:
 
 
 def _activity() -> pl.Expr:
-    of_site = pl.col("kind").replace_strict(ACTIVITY_OF_KIND, default=None, return_dtype=pl.String)
+    of_site = pl.col("site_activity")
     is_open = pl.col("activity").is_in(GENERIC) | of_site.is_not_null()
     is_off = pl.col("overnight") | (pl.col("at_base") & (pl.col("duration_s") >= LONG_STOP_S))
     return (

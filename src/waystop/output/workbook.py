@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,9 @@ def write_workbook(tables: Mapping[str, pl.DataFrame], path: Path) -> None:
         try:
             book.close()
         except FileCreateError as error:
-            raise error.args[0] from None
+            cause = error.args[0]
+            traceback.clear_frames(cause.__traceback__)  # Closes the half-written archive while that is harmless.
+            raise cause from None
     path.write_bytes(content.getbuffer())
 
 

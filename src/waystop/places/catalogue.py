@@ -7,27 +7,31 @@ from waystop.core.cells import centres, to_points, to_positions
 from waystop.core.schema import PLACES, SITES, TEXT, conform
 from waystop.core.sphere import distance_between
 from waystop.places.grouping import PLACE_RADIUS_M, group_stops
-from waystop.places.sites import match_sites
+from waystop.places.sites import match_sites, site_activities
 
 LONG_STOP_S = 4 * 3600
 FREQUENT_STOPS = 3
 
 
 def find_places(stops: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
-    """The row of each stop's place, null if it has no position, and the places: place, name, kind, lat and lon."""
+    """The row of each stop's place, null if it has no position, and the places.
+
+    These have `place`, `lat` and `lon`. Sites also have their `name`, `kind` and `site_activity`.
+    """
     located = stops.select("lat", "lon", "duration_s").with_row_index("row").drop_nulls()
     lat, lon = located["lat"].to_numpy(), located["lon"].to_numpy()
     place = match_sites(lat, lon, sites) if len(sites) else np.full(len(lat), -1)
     free = place < 0
     visited, place[~free] = np.unique(place[~free], return_inverse=True)
-    named = sites.with_columns(place=_distinct(sites["name"]))[visited].select("place", "name", "kind", "lat", "lon")
+    sites = sites.with_columns(place=_distinct(sites["name"]), site_activity=site_activities(sites["kind"]))
+    named = sites.drop("radius_m", "polygon")[visited]
 
     points = to_points(lat[free], lon[free])
     group = group_stops(points, located["duration_s"].to_numpy()[free] >= LONG_STOP_S)
     group = np.argsort(np.argsort(-np.bincount(group), kind="stable"))[group]  # The busiest comes first.
     place[free] = len(named) + group
     lat, lon = to_positions(centres(points, group))
-    unnamed = pl.DataFrame({"place": _numbers(len(lat), sites["name"]), "lat": lat, "lon": lon})
+    unnamed = pl.DataFrame({"place": _numbers(len(lat), sites["place"]), "lat": lat, "lon": lon})
     rows = pl.repeat(None, len(stops), dtype=pl.Int64, eager=True).scatter(located["row"], place)
     return rows, pl.concat([named, unnamed], how="diagonal")
 

@@ -1,12 +1,30 @@
 """Matching stops to the sites that the user named."""
 
+import logging
+
 import numpy as np
 import polars as pl
 
+from waystop.core.activities import PURPOSEFUL
 from waystop.core.arrays import Floats, Ints
 from waystop.core.cells import nearest, to_points
 
+log = logging.getLogger("waystop")
+
 DEFAULT_RADIUS_M = 100.0
+# A kind that is itself an activity, such as base, fuel or rest, gives that activity.
+ACTIVITY_OF_KIND = {name: name for name in PURPOSEFUL} | {"customer": "delivery", "supplier": "pickup", "depot": "base"}
+
+
+def site_activities(kinds: pl.Series) -> pl.Series:
+    """The activity that each kind of site gives its stops, or null."""
+    activities = kinds.str.to_lowercase().replace_strict(ACTIVITY_OF_KIND, default=None, return_dtype=pl.String)
+    if len(unknown := kinds.filter(activities.is_null()).drop_nulls().unique(maintain_order=True)):
+        log.warning(
+            "Sites of the kind %s name a place but set no activity. These do: customer, supplier, base, fuel, rest.",
+            ", ".join(map(repr, unknown.head(5))),
+        )
+    return activities
 
 
 def match_sites(lat: Floats, lon: Floats, sites: pl.DataFrame) -> Ints:
