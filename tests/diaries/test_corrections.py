@@ -29,6 +29,7 @@ def spans(table):
         pytest.param([(10, 80, "rest")], [(10, 80, "rest")], id="join"),
         pytest.param([(2, 4, "delivery")], [(2, 4, "delivery"), (10, 30, "stop"), (50, 80, "stop")], id="add"),
         pytest.param([(-60, 30, "rest")], [(0, 30, "rest"), (50, 80, "stop")], id="cut to the log"),
+        pytest.param([(-60, 0, "rest")], [(10, 30, "stop"), (50, 80, "stop")], id="only touches the log"),
     ],
 )
 def test_labels_override_stops(rows, expected):

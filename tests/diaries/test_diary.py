@@ -74,6 +74,11 @@ def test_a_day_has_its_departure_arrival_and_tours():
     assert days.rows() == [(at(300), at(422), 40_080, 5, 2), (None, None, 0, 0, 0)]
 
 
+def test_a_move_in_the_yard_is_no_departure():
+    days = account_of(Log().drive(1, 20).stop(60).drive(2, 80).stop(10, 50).drive(10).stop(10, 3000)).days
+    assert days["first_departure"].to_list() == [at(73)]
+
+
 def test_driving_through_midnight_is_shared_and_is_no_departure():
     days = account_of(Log().stop(15 * HOUR).drive(3 * HOUR, 90_000).stop(10, 900)).days
     assert days.select("first_departure", "last_arrival", "distance_m").rows() == [

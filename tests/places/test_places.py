@@ -26,7 +26,7 @@ def test_vehicles_share_a_place():
     )
 
 
-@pytest.mark.parametrize(("minutes", "longest_m"), [(10, 190), (NIGHT, 590)])
+@pytest.mark.parametrize(("minutes", "longest_m"), [(10, 190), (NIGHT, 700)])
 def test_places_do_not_chain_along_a_street(minutes, longest_m):
     east = np.random.default_rng(0).uniform(0, 3000, 600)
     stops = build_stops(findings(visiting(zip(east, 0 * east, strict=True), minutes))).with_columns(east=east)
@@ -84,3 +84,18 @@ def test_hotspots_rank_by_time_lost_in_traffic():
     first = Log("a").wait(1, 0).drive(1).wait(1, 10).drive(1).wait(1, 20).drive(1).wait(5, 900).drive(1).stop(60, 2000)
     hotspots = build_account(findings(first, Log("b").wait(4, 920))).hotspots
     assert hotspots.select("halts", "vehicles", "traffic_s").rows() == [(2, 2, 540), (3, 1, 180)]
+
+
+def test_shuffling_in_the_yard_is_no_hotspot():
+    log = Log().stop(NIGHT).drive(1).wait(9, 120).drive(5).wait(1, 900).drive(5).stop(NIGHT)
+    assert build_account(findings(log)).hotspots["traffic_s"].to_list() == [60]
+
+
+def test_the_fleets_depot_wins_over_a_drivers_home_if_the_vehicle_calls_there_regularly():
+    others = [Log(name).stop(24 * 60) for name in "abc"]
+    daily, once = Log("daily"), Log("once").stop(20)
+    for _ in range(4):
+        daily.drive(300).stop(20).drive(300).stop(NIGHT, 9000)
+        once.drive(600).stop(NIGHT, 5000)
+    bases = dict(build_account(findings(*others, daily, once)).vehicles.select("vehicle", "base").rows())
+    assert bases["a"] == bases["daily"] != bases["once"]

@@ -51,14 +51,15 @@ def build_account(
     timeline = Timeline(findings.vehicles)
     found, labels = timeline.enter(findings.halts), enter_labels(labels, timeline)
     halts = correct_halts(found, labels)
-    hotspots = find_hotspots(halts.lazy().filter(is_traffic()).select("vehicle", "duration_s", "lat", "lon").collect())
     stops, places, bases = settle_stops(halts.filter("purposeful"), sites, timeline)
     places = describe_places(places, stops)
+    vehicles = timeline.logs.join(bases, on="vehicle", how="left", maintain_order="left")
+    traffic = halts.lazy().filter(is_traffic()).select("vehicle", "duration_s", "lat", "lon")
+    hotspots, unnamed = find_hotspots(traffic.collect(), vehicles, places), unnamed_sites(places, stops)
     gaps = timeline.table(correct_gaps(timeline.enter(findings.gaps), labels))
     ledger = Ledger(timeline, timeline.logs, found, halts, stops, gaps, timeline.enter(findings.engine_on))
     parts = in_threads(lambda part: (part.halt_table(), part.trips(), part.diary(), part.days()), ledger.batches())
     halts, trips, diary, days = map(pl.concat, zip(*parts, strict=True))
-    vehicles = timeline.logs.join(bases, on="vehicle", how="left", maintain_order="left")
     return Account(
         stops=timeline.leave(stops, STOPS),
         halts=halts,
@@ -67,7 +68,7 @@ def build_account(
         diary=diary,
         days=days,
         hotspots=hotspots,
-        unnamed_sites=unnamed_sites(places, stops),
+        unnamed_sites=unnamed,
         vehicles=timeline.leave(vehicles, VEHICLES | {"base": TEXT}),
         roads=findings.roads,
     )

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import polars as pl
 
-from waystop.core.schema import HALTS, LABELS, conform, empty
+from waystop.core.schema import HALTS, LABELS, conform, empty, seconds
 from waystop.diaries.periods import Periods
 from waystop.diaries.timeline import Timeline
 
@@ -23,7 +23,8 @@ def enter_labels(labels: pl.DataFrame | None, timeline: Timeline) -> pl.DataFram
     logs = timeline.vehicles.select("vehicle", first="start", last="end")
     labels = conform(labels, LABELS).join(logs, on="vehicle", how="left", maintain_order="left")
     known = labels.filter(pl.col("first").is_not_null())
-    within = known.filter(pl.col("end") >= pl.col("first"), pl.col("start") <= pl.col("last"))
+    overlaps = (pl.col("end") > pl.col("first")) & (pl.col("start") < pl.col("last"))
+    within = known.filter(overlaps | ((seconds() == 0) & pl.col("start").is_between("first", "last")))
     if len(known) < len(labels):
         strangers = labels.filter(pl.col("first").is_null())["vehicle"].unique(maintain_order=True)
         log.warning(

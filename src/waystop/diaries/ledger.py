@@ -13,8 +13,8 @@ from waystop.diaries.odometer import Odometer
 from waystop.diaries.periods import Periods
 from waystop.diaries.timeline import Timeline
 
-# Leaving base and coming back with no stop between is a tour only from this distance: less is a move in the yard.
-MIN_TOUR_M = 1000
+# A shorter way that reaches no other place is a move in the yard: no departure and no tour.
+MIN_OUTING_M = 1000
 BATCH_HALTS = 2**17
 
 
@@ -54,22 +54,7 @@ class Ledger:
 
     def trips(self) -> pl.DataFrame:
         """The ways between stops, and those before a vehicle's first stop and after its last."""
-        ways = self._ways
-        ended = np.searchsorted(self._stopped.end, ways.start, side="right")
-        trips = self.timeline.table(ways)
-        stops = pl.concat(
-            [self.stops.select("vehicle", "place"), self.stops.select("vehicle", "place").clear(1)], rechunk=True
-        )
-        before, after = stops[ended - 1], stops[ended]
-        trips = trips.with_columns(
-            duration_s=ways.end - ways.start,
-            distance_m=self._odometer.distance_m(ways),
-            from_place=pl.when(before["vehicle"] == trips["vehicle"]).then(before["place"]),
-            to_place=pl.when(after["vehicle"] == trips["vehicle"]).then(after["place"]),
-            traffic_s=self._traffic.seconds_in(ways),
-            gap_s=self._unknown.seconds_in(ways),
-        )
-        return self.timeline.leave(trips, TRIPS)
+        return self.timeline.leave(self._trips, TRIPS)
 
     def diary(self) -> pl.DataFrame:
         """Every second of every log, in episodes that end at local midnight at the latest."""
@@ -88,7 +73,11 @@ class Ledger:
             kind.seconds_in(days) for kind in (self._stopped, self._traffic, self._unknown)
         )
         idling_s = pl.Series(Periods.of(self.engine_on).without(self._ways).seconds_in(days))
-        travel, legs = self._ways.without(self._unknown), self._ways.pieces(days.start)
+        goes_somewhere = (pl.col("from_place") != pl.col("to_place")) | (pl.col("distance_m") >= MIN_OUTING_M)
+        travel, legs = (
+            Periods.of(self._trips.filter(goes_somewhere)).without(self._unknown),
+            self._ways.pieces(days.start),
+        )
         table = self._days.with_columns(
             first_departure=_first_in(days, travel.start),
             last_arrival=_last_in(days, travel.end),
@@ -127,6 +116,21 @@ class Ledger:
         return Periods.of(self.logs).without(self._stopped)
 
     @cached_property
+    def _trips(self) -> pl.DataFrame:
+        ways, stops = self._ways, self.stops.select("vehicle", "place")
+        stops = pl.concat([stops, stops.clear(1)], rechunk=True)  # A blank row for the first and last way to find.
+        ended = np.searchsorted(self._stopped.end, ways.start, side="right")
+        before, after = stops[ended - 1], stops[ended]
+        return self.timeline.table(ways).with_columns(
+            duration_s=ways.end - ways.start,
+            distance_m=self._odometer.distance_m(ways),
+            from_place=pl.when(before["vehicle"] == pl.col("vehicle")).then(before["place"]),
+            to_place=pl.when(after["vehicle"] == pl.col("vehicle")).then(after["place"]),
+            traffic_s=self._traffic.seconds_in(ways),
+            gap_s=self._unknown.seconds_in(ways),
+        )
+
+    @cached_property
     def _days(self) -> pl.DataFrame:
         return self.timeline.days(self.logs)
 
@@ -143,7 +147,7 @@ class Ledger:
                     returns=pl.col("vehicle") == pl.col("vehicle").shift(-1))
             .filter("returns")
         )  # fmt: skip
-        is_tour = (tours["calls"].to_numpy() > 0) | (self._odometer.distance_m(Periods.of(tours)) >= MIN_TOUR_M)
+        is_tour = (tours["calls"].to_numpy() > 0) | (self._odometer.distance_m(Periods.of(tours)) >= MIN_OUTING_M)
         return tours["start"].to_numpy()[is_tour]
 
 

@@ -17,11 +17,13 @@ def settle_stops(
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The stops with their `place`, final `activity` and `at_base`; the places; and the vehicles' bases."""
     row, places = find_places(stops, empty(SITES) if sites is None else sites)
-    stops = stops.with_columns(places.select(pl.col("place", "site_activity").gather(row)))
+    stops = stops.with_columns(
+        places.select(pl.col("place", "site_activity").gather(row)), overnight=_overnight(stops, timeline)
+    )
     bases = find_bases(stops)
     at_base = pl.col("site_activity").eq_missing("base") | (pl.col("place") == pl.col("base")).fill_null(False)
-    stops = stops.join(bases, on="vehicle", how="left", maintain_order="left").with_columns(at_base=at_base)
-    stops = stops.with_columns(overnight=_overnight(stops, timeline)).with_columns(activity=_activity())
+    stops = stops.join(bases, on="vehicle", how="left", maintain_order="left")
+    stops = stops.with_columns(at_base=at_base).with_columns(activity=_activity())
     is_base = pl.col("place").is_in(bases["base"].implode())
     places = places.with_columns(kind=pl.coalesce("kind", pl.when(is_base).then(pl.lit("base"))))
     return stops.with_columns(pl.col("at_base") | (pl.col("activity") == "base")), places, bases

@@ -59,7 +59,9 @@ def unnamed_sites(places: pl.DataFrame, stops: pl.DataFrame) -> pl.DataFrame:
         .agg(radius_m=((away_m.max() + 1) / 25).ceil().mul(25).clip(PLACE_RADIUS_M))
     )
     columns = {name: kind for name, kind in (SITES | PLACES).items() if name not in ("place", "polygon")}
-    return conform(frequent.join(radii, on="place", maintain_order="left").with_columns(name="place"), columns)
+    return conform(
+        frequent.join(radii, on="place", maintain_order="left").with_columns(name="place", kind=None), columns
+    )
 
 
 def _distinct(names: pl.Series) -> pl.Series:

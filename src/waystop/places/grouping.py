@@ -6,7 +6,7 @@ from waystop.core.arrays import Bools, Floats, Ints
 from waystop.core.cells import centres, cubes, gather, nearest
 
 PLACE_RADIUS_M = 75.0
-YARD_RADIUS_M = 200.0
+YARD_RADIUS_M = 250.0
 
 # Stops are first pooled in cubes this small, so that a million at one depot cost no more than a few hundred.
 SPOT_M = 20.0
