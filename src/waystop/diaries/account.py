@@ -8,7 +8,7 @@ from waystop.core.findings import Findings
 from waystop.core.jit import in_threads
 from waystop.core.schema import STOPS, TEXT, VEHICLES
 from waystop.diaries.corrections import correct_gaps, correct_halts, enter_labels
-from waystop.diaries.ledger import Ledger, is_traffic
+from waystop.diaries.ledger import Entries, Ledger, is_traffic
 from waystop.diaries.stops import settle_stops
 from waystop.diaries.timeline import Timeline
 from waystop.places.catalogue import describe_places, unnamed_sites
@@ -57,8 +57,8 @@ def build_account(
     traffic = halts.lazy().filter(is_traffic()).select("vehicle", "duration_s", "lat", "lon")
     hotspots, unnamed = find_hotspots(traffic.collect(), vehicles, places), unnamed_sites(places, stops)
     gaps = timeline.table(correct_gaps(timeline.enter(findings.gaps), labels))
-    ledger = Ledger(timeline, timeline.logs, found, halts, stops, gaps, timeline.enter(findings.engine_on))
-    parts = in_threads(lambda part: (part.halt_table(), part.trips(), part.diary(), part.days()), ledger.batches())
+    entries = Entries(timeline.logs, found, halts, stops, gaps, timeline.enter(findings.engine_on))
+    parts = in_threads(lambda batch: Ledger(batch, timeline).tables(), entries.batches())
     halts, trips, diary, days = map(pl.concat, zip(*parts, strict=True))
     return Account(
         stops=timeline.leave(stops, STOPS),

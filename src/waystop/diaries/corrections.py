@@ -68,7 +68,7 @@ def correct_halts(halts: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
 def correct_gaps(gaps: pl.DataFrame, labels: pl.DataFrame) -> Periods:
     """A label explains the silence that it covers, unless it says "gap" itself."""
     left = Periods.of(gaps).without(Periods.of(labels))
-    added = Periods.of(labels.filter(pl.col("activity") == "gap", ~pl.col("purposeful")))
+    added = Periods.of(labels, (pl.col("activity") == "gap") & ~pl.col("purposeful"))
     return Periods(np.sort(np.r_[left.start, added.start]), np.sort(np.r_[left.end, added.end]))
 
 

@@ -16,9 +16,10 @@ class Periods:
     end: Ints
 
     @classmethod
-    def of(cls, table: pl.DataFrame) -> "Periods":
-        """The rows of a table that is on the timeline."""
-        return cls(table["start"].to_numpy(), table["end"].to_numpy())
+    def of(cls, table: pl.DataFrame, where: pl.Expr | None = None) -> "Periods":
+        """The rows of a table that is on the timeline, or those that meet a condition."""
+        spans = table if where is None else table.select("start", "end").filter(table.select(where).to_series())
+        return cls(spans["start"].to_numpy(), spans["end"].to_numpy())
 
     def holding(self, moments: Ints) -> Ints:
         """The number of the span that holds each moment, or -1."""
