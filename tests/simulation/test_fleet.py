@@ -52,7 +52,9 @@ def test_labels_never_overlap_and_the_diary_covers_every_second_once(seed):
     assert fleet.diary.select(pause_s.abs().max()).item() == 0
     assert fleet.diary.null_count().sum_horizontal().item() == fleet.fixes["lat"].is_nan().sum() == 0
     assert_frame_equal(
-        fleet.diary.group_by("vehicle").agg(pl.col("start").min(), pl.col("end").max()),
+        fleet.diary.group_by("vehicle")
+        .agg(pl.col("start").min(), pl.col("end").max())
+        .cast({pl.Datetime: schema.TIME}),
         fleet.fixes.group_by("vehicle").agg(start=pl.col("time").min(), end=pl.col("time").max()),
         check_row_order=False,
     )
@@ -95,7 +97,7 @@ def test_some_loggers_are_silent_all_night_and_others_never(fleet):
 
 
 def test_kinds_of_day_differ_in_when_work_starts(fleet):
-    trips = fleet.diary.filter(activity="travel").with_columns(pl.col("start").dt.convert_time_zone("Europe/Berlin"))
+    trips = fleet.diary.filter(activity="travel")
     hour = dict(trips.group_by("day_kind").agg(pl.col("start").dt.hour().median()).rows())
     assert hour["early_round"] + 6 < hour["late_round"]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from waystop.activities.avpe import AvpeModel
 from waystop.activities.boosted import BoostedModel
 from waystop.activities.model import Model
 from waystop.core.errors import ModelError
@@ -13,6 +14,7 @@ from waystop.core.modelfile import Arrays, Settings, load_model_file
 BUILT_IN = {name: Path(__file__).with_name("models") / f"{name}.waystop" for name in ("default", "bus")}
 KINDS: dict[str, Callable[[Settings, Arrays], Model]] = {
     "boosted": BoostedModel.build,
+    "avpe": AvpeModel.build,
 }
 
 

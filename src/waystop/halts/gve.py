@@ -57,7 +57,7 @@ def _first_slow(time: Ints, lat: Floats, lon: Floats, start: int, high: int, lim
         after = i + np.uint64(1)
         east, north = offset_m(lat[i], lon[i], lat[after], lon[after])
         if not 0 < (limit * (time[after] - time[i])) ** 2 < east * east + north * north:
-            return np.int64(i)
+            return int(np.int64(i))
     return high - 1
 
 

@@ -131,7 +131,7 @@ def _vehicle(
 
 
 def _diary(labels: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
-    """Stops and the travel between them, cut at midnight."""
+    """Stops and the travel between them, in local time and cut at midnight."""
     stops = labels.filter("purposeful")
     changes = pl.concat(
         [
@@ -146,7 +146,7 @@ def _diary(labels: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
         .with_columns(pl.exclude("vehicle", "start").forward_fill().over("vehicle"))
         .with_columns(end=pl.col("start").shift(-1).over("vehicle").fill_null(pl.col("last_fix")))
         .filter(pl.col("end") > pl.col("start"))
-        .select("vehicle", "start", "end", "activity", "day_kind", "vehicle_class")
+        .select("vehicle", pl.col("start", "end").dt.convert_time_zone(ZONE), "activity", "day_kind", "vehicle_class")
     )
 
 

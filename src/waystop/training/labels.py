@@ -1,28 +1,43 @@
 """Labels beside the fixes that they describe."""
 
 import logging
+import os
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from waystop.cleaning.clean import to_tracks
 from waystop.core import schema
+from waystop.core.activities import DRIVING
 from waystop.core.arrays import Floats, Ints
 from waystop.core.errors import InputError, require
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
 from waystop.halts.merging import Merged
 from waystop.halts.standstills import Standstills
+from waystop.reading.fixes import read
+from waystop.reading.labels import read_labels
 
 log = logging.getLogger("waystop")
 
-DRIVING = "driving"
 MAX_ACTIVITIES = 64
 # Further than this from every label of its vehicle, time was left unlabelled, and is not taken for driving.
 LABELLED_WITHIN_S = 3600
 # A door that opens between two fixes goes unseen, and must not make traffic of a whole night.
 MAX_TRAFFIC_S = 900
+
+
+def labelled(fixes: Any, labels: Any) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Fixes and labels from files or tables, with just the labels that fall within their vehicle's fixes."""
+    source = str(labels) if isinstance(labels, str | os.PathLike) else "labels"
+    labels = read_labels(labels)
+    fixes = read(fixes)
+    labels = check_labels(labels, fixes, source)
+    if unlabelled := fixes["vehicle"].n_unique() - labels["vehicle"].n_unique():
+        log.warning("Vehicles with no label: %d. They teach nothing, and their stops are scored as false.", unlabelled)
+    return fixes, labels
 
 
 def check_labels(labels: pl.DataFrame, fixes: pl.DataFrame, source: str = "labels") -> pl.DataFrame:
@@ -37,13 +52,11 @@ def check_labels(labels: pl.DataFrame, fixes: pl.DataFrame, source: str = "label
     kept = known.filter(pl.col("end") >= pl.col("first_fix"), pl.col("start") <= pl.col("last_fix"))
     if kept.is_empty():
         raise InputError(
-            f"{source}: no label matches the time of its vehicle's fixes. The labels start at {known['start'].min()!s}, "
-            f"and the fixes at {known['first_fix'].min()!s}. Check the dates and time zones of both."
+            f"{source}: no label matches the time of its vehicle's fixes. The labels start at "
+            f"{known['start'].min()!s}, and the fixes at {known['first_fix'].min()!s}. Check their dates and zones."
         )
     if len(kept) < len(labels):
         log.warning("%s: left out %d labels of vehicles or times that have no fixes.", source, len(labels) - len(kept))
-    if len(unlabelled := logs.join(kept, on="vehicle", how="anti")):
-        log.warning("%s: %d of the %d vehicles have no label.", source, len(unlabelled), len(logs))
     return schema.conform(kept, schema.LABELS).sort("vehicle", "start", "end")
 
 
@@ -51,10 +64,10 @@ def check_classes(labels: pl.DataFrame, source: str = "labels") -> None:
     """Refuse labels, or labelled halts, from which no classifier can be learned."""
     classes = labels.select("activity", "purposeful").unique()
     names = classes["activity"]
-    if names.n_unique() < 2:
+    if classes["purposeful"].n_unique() < 2:
         raise InputError(
-            f"{source}: there is just one class to learn from ({_some(names)}). "
-            "Label at least two activities, such as delivery and traffic."
+            f"{source}: there is just one class to learn from, as {'every' if classes['purposeful'].any() else 'no'} "
+            f"halt is a stop (the activities are {_some(names)}). Give fixes and labels with both stops and traffic."
         )
     if names.n_unique() > MAX_ACTIVITIES:
         raise InputError(f"{source}: there are over {MAX_ACTIVITIES} activities. Group them into fewer.")
@@ -90,11 +103,12 @@ def majority(labels: pl.DataFrame, tracks: Tracks, spans: Spans) -> pl.DataFrame
     return verdicts.with_columns(share=share).select(pl.when(pl.Series(near)).then(pl.all()))
 
 
-def labels_from_signal(fixes: pl.DataFrame, signal: str) -> pl.DataFrame:
+def labels_from_signal(fixes: Any, signal: str) -> pl.DataFrame:
     """Label the standstills of the vehicles that report a binary signal: `stop` if it was on, else `traffic`.
 
     For `ignition`, off is the sign of a stop. A standstill of over a quarter of an hour is a stop in any case.
     """
+    fixes = read(fixes)
     binary = [name for name, kind in fixes.schema.items() if kind == pl.Boolean and name not in schema.QUALITY]
     require(
         signal in binary,
