@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,7 @@ KIND = "boosted"
 CARRIED = ("duration", "net_speed", "sideways_near", "dwell_25m", "standing", "interval")
 CONTEXT_NAMES = ("first_look", *CARRIED, *context.SEQUENCE, *context.PLACE)
 SIGN_LOGIT = 5.0
+BATCH_PIECES = 50_000
 REASONS = (
     *signs.REASONS,
     "its duration and approach are those of a stop",
@@ -54,20 +56,10 @@ def describe_pieces(tracks: Tracks, spans: Spans, channels: tuple[Channel, ...])
     return features, pieces
 
 
-def context_features(pieces: pl.DataFrame, passes: pl.DataFrame) -> Floats:
+def context_features(pieces: pl.DataFrame, fleet: context.Fleet) -> Floats:
     """A row of CONTEXT_NAMES for each piece that has had a first look."""
-    pieces = pieces.with_columns(belief=sigmoid(pieces["logit"].to_numpy()))
     carried = pieces.select(pl.col("logit", *CARRIED).cast(pl.Float32)).to_numpy()
-    return np.hstack([carried, context.sequence_features(pieces), context.place_features(pieces, passes)])
-
-
-def is_dense(interval_s: pl.Expr) -> pl.Expr:
-    """Whether fixes come often enough to show every halt, without which the halts around say little."""
-    return interval_s <= MAX_TRACED_S
-
-
-def sigmoid(logit: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(logit / 2)  # type: ignore[no-any-return]
+    return np.hstack([carried, context.sequence_features(pieces), fleet.features(pieces)])
 
 
 @dataclass(frozen=True)
@@ -75,7 +67,7 @@ class BoostedModel:
     """Tells stops from traffic in two looks, and names the activity with a third set of trees.
 
     activities: whether each is purposeful. The first of each sort is the name where there are no trees to choose.
-    bridge_s: stops at most this far apart are joined.
+    min_stop_s: anything shorter is no stop.
     uses_signs: whether plain signs, such as an open door, overrule the trees.
     """
 
@@ -85,7 +77,7 @@ class BoostedModel:
     first_look: Trees
     second_look: Trees | None
     naming: Trees | None
-    bridge_s: float
+    min_stop_s: float
     uses_signs: bool
     importances: dict[str, float]
 
@@ -101,24 +93,30 @@ class BoostedModel:
         return pieces.with_columns(*self._shares(features), logit=logit, rank=rank)
 
     def decide(self, halts: pl.DataFrame, passes: pl.DataFrame) -> pl.DataFrame:
+        dense = halts["interval"] <= MAX_TRACED_S
+        fleet = context.Fleet(halts if dense.all() else halts.filter(dense), passes) if dense.any() else None
+        batch = (halts["vehicle"] != halts["vehicle"].shift()).fill_null(True).arg_true().to_numpy()
+        cuts = batch[np.unique(batch // BATCH_PIECES, return_index=True)[1]].tolist() or [0]
+        parts = [halts[low:high] for low, high in pairwise([*cuts, len(halts)])]
+        return pl.concat(in_threads(lambda part: self._decide(part, fleet), parts))
+
+    def _decide(self, halts: pl.DataFrame, fleet: context.Fleet | None) -> pl.DataFrame:
         first, rank = halts["logit"].to_numpy(), halts["rank"].to_numpy()
-        logit = first.copy()
-        dense = halts.select(is_dense(pl.col("interval")) & pl.col("interval").is_not_nan()).to_series()
-        if self.second_look is not None and dense.any():
-            rows = np.array_split(context_features(halts.filter(dense), passes), dense.sum() // 20_000 + 1)
-            logit[dense.to_numpy()] += np.concatenate(in_threads(self.second_look.predict, rows))[:, 0]
+        logit, dense = first.copy(), halts["interval"].to_numpy() <= MAX_TRACED_S
+        if self.second_look and fleet and dense.any():
+            logit[dense] += self.second_look.predict(context_features(halts.filter(dense), fleet))[:, 0]
         logit[rank != signs.NONE] = SIGN_LOGIT
 
         stop, swayed = logit > 0, (logit > 0) != (first > 0)
         learned = len(signs.REASONS) + np.where(stop, swayed, np.where(halts["standing"], 2 + swayed, 4))
         halts = halts.with_columns(
-            belief=sigmoid(logit),
+            logit=logit,
             reason=pl.Series(REASONS).gather(np.where(rank != signs.NONE, rank, learned)),
             evidence=pl.when(pl.col("rank") > signs.LONG).then(pl.lit("signal")).otherwise("evidence"),
             # A piece that was only bridged must not speak for a stop.
             rank=rank + stop,
         )
-        halts = join_pieces(halts, self.activities, self.bridge_s)
+        halts = join_pieces(halts, self.activities, self.min_stop_s)
         switched_off = (pl.col("reason") == REASONS[signs.IGNITION_OFF]) & (pl.col("activity") == "stop")
         return halts.with_columns(activity=pl.when(switched_off).then(pl.lit("parked")).otherwise("activity"))
 
@@ -138,7 +136,7 @@ class BoostedModel:
             "detector": describe(self.detector),
             "channels": self.channels,
             "activities": self.activities,
-            "bridge_s": self.bridge_s,
+            "min_stop_s": self.min_stop_s,
             "uses_signs": self.uses_signs,
             "importances": self.importances,
             "features": feature_names(self.channels),
@@ -169,7 +167,7 @@ class BoostedModel:
             Trees.from_arrays(arrays, "first_look", len(names)),
             second_look,
             naming,
-            float(settings["bridge_s"]),
+            float(settings["min_stop_s"]),
             bool(settings["uses_signs"]),
             dict(settings["importances"]),
         )

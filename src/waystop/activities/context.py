@@ -5,6 +5,7 @@ halt, for any time at all, is a traffic light.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,29 +28,65 @@ PLACE = (
     *("place_ahead", "place_behind", "place_belief_ahead", "place_belief_behind", "place_offset"),
     *("place_opposite", "place_rank", "place_passes", "place_crossing", "place_oncoming"),
 )
-NEAR = ("belief", "gap", "duration", "second_belief", "rival", "rival_distance", "spell_best", "spell_mean")
+NEAR = (
+    "belief",
+    "gap",
+    "duration",
+    "second_belief",
+    "rival_30m",
+    "rival_100m",
+    "rival_220m",
+    "to_stop",
+    "spell_best",
+    "spell_mean",
+)
 SEQUENCE = tuple(f"{side}_{name}" for side in ("before", "after") for name in NEAR)
 _N_POOLED, _N_RADII, _N_NEAR = len(POOLED), len(RADII_M), len(NEAR)
 _AROUND = _N_POOLED * _N_RADII
 
 
-def place_features(halts: pl.DataFrame, passes: pl.DataFrame) -> Floats:
-    """A row of PLACE for each halt, from the fleet's other standstills. Halts that creep get NaN."""
-    features = np.full((len(halts), len(PLACE)), np.nan, np.float32)
-    standing = halts.with_row_index("row").filter("standing").with_columns(duration=_duration().log1p())
-    lat, lon = standing["lat"].to_numpy(writable=True), standing["lon"].to_numpy(writable=True)
-    cells = _cells(lat, lon)
-    order = np.argsort(cells, kind="stable")
-    lat, lon, east, north, belief, duration = (
-        standing[name].cast(pl.Float64).to_numpy()[order]
-        for name in ("lat", "lon", "east", "north", "belief", "duration")
-    )
-    pooled = np.full((len(lat), len(PLACE)), np.nan, np.float32)
-    along, across, against = passes_near(passes, lat, lon, east, north).T
-    pooled[:, -3], pooled[:, -2], pooled[:, -1] = along, across / (along + 1), against / (along + 1)
-    _pool(cells[order], lat, lon, east, north, belief, duration, pooled)
-    features[standing["row"].to_numpy()[order]] = pooled
-    return features
+class Standing(NamedTuple):
+    """Standstills as the kernel wants them. `duration` is a logarithm."""
+
+    lat: Floats
+    lon: Floats
+    east: Floats
+    north: Floats
+    belief: Floats
+    duration: Floats
+
+    @classmethod
+    def of(cls, halts: pl.DataFrame) -> "Standing":
+        columns = halts.with_columns(pl.col("duration").log1p(), belief=belief_of(pl.col("logit")))
+        return cls(*(columns[name].cast(pl.Float64).to_numpy(writable=True) for name in cls._fields))
+
+
+class Fleet:
+    """Where the whole fleet stood and passed."""
+
+    def __init__(self, halts: pl.DataFrame, passes: pl.DataFrame) -> None:
+        standing = halts.select("lat", "lon", "east", "north", "logit", "duration", "start").filter(halts["standing"])
+        cells = _cells(*(standing[name].to_numpy(writable=True) for name in ("lat", "lon")))
+        # In an order that does not depend on how the vehicles were shared out.
+        standing = standing.with_columns(cell=cells).sort("cell", "start", "lat", "lon", "logit")
+        self.cells, self.standing = standing["cell"].to_numpy(writable=True), Standing.of(standing)
+        self.passes = passes.rechunk()
+
+    def features(self, halts: pl.DataFrame) -> Floats:
+        """A row of PLACE for each halt, from the fleet's other standstills. Halts that creep get NaN."""
+        own = Standing.of(halts.filter("standing"))
+        pooled = np.full((len(own.lat), len(PLACE)), np.nan, np.float32)
+        along, across, against = passes_near(self.passes, own.lat, own.lon, own.east, own.north).T
+        pooled[:, -3], pooled[:, -2], pooled[:, -1] = along, across / (along + 1), against / (along + 1)
+        _pool(own, self.cells, self.standing, pooled)
+        features = np.full((len(halts), len(PLACE)), np.nan, np.float32)
+        features[halts["standing"].to_numpy()] = pooled
+        return features
+
+
+def belief_of(logit: pl.Expr) -> pl.Expr:
+    """The probability that a halt is purposeful."""
+    return 1 / (1 + (-logit.cast(pl.Float64)).exp())
 
 
 def sequence_features(halts: pl.DataFrame) -> Floats:
@@ -58,14 +95,11 @@ def sequence_features(halts: pl.DataFrame) -> Floats:
     columns = halts.select(
         pl.col("vehicle").rle_id().cast(pl.Float64),
         pl.col("start", "end").dt.epoch("s").cast(pl.Float64),
-        pl.col("lat", "lon", "belief", "touches", "standing").cast(pl.Float64),
+        belief_of(pl.col("logit")),
+        pl.col("driven_m", "touches", "standing").cast(pl.Float64),
     )
     _follow(*(column.to_numpy(writable=True) for column in columns), features)
     return features
-
-
-def _duration() -> pl.Expr:
-    return (pl.col("end") - pl.col("start")).dt.total_seconds()
 
 
 @helper
@@ -92,38 +126,39 @@ def _first_at(cells: Ints, cell: int) -> int:
 
 
 @kernel
-def _pool(
-    cells: Ints, lat: Floats, lon: Floats, east: Floats, north: Floats, belief: Floats, duration: Floats, out: Floats
-) -> None:
+def _pool(own: Standing, cells: Ints, fleet: Standing, out: Floats) -> None:
     sums = np.empty((_N_RADII, 5))
-    for i in range(len(cells)):
+    for i in range(len(out)):
         sums[:] = 0
         ahead = behind = belief_ahead = belief_behind = offset = mass = opposite = shorter = 0.0
         for neighbour in range(9):
-            cell = _cell(lat[i], lon[i], neighbour // 3 - 1) + neighbour % 3 - 1
+            cell = _cell(own.lat[i], own.lon[i], neighbour // 3 - 1) + neighbour % 3 - 1
             low, high = _first_at(cells, cell), _first_at(cells, cell + 1)
             weight = (high - low) // SAMPLE + 1
             for j in range(low, high, weight):
-                x, y = offset_m(lat[i], lon[i], lat[j], lon[j])
-                apart, alike = math.sqrt(x * x + y * y), east[i] * east[j] + north[i] * north[j]
-                if j == i or apart > REACH_M or alike < 0.6:
-                    opposite += weight * belief[j] * (alike < -0.6 and apart <= REACH_M)
+                x, y = offset_m(own.lat[i], own.lon[i], fleet.lat[j], fleet.lon[j])
+                apart, alike = math.sqrt(x * x + y * y), own.east[i] * fleet.east[j] + own.north[i] * fleet.north[j]
+                if apart == 0 or apart > REACH_M or alike < 0.6:
+                    opposite += weight * fleet.belief[j] * (alike < -0.6 and apart <= REACH_M)
                     continue
                 for radius in range(_N_RADII):
                     share = weight * (apart <= RADII_M[radius])
                     sums[radius, 0] += share
-                    sums[radius, 1] += share * belief[j]
-                    sums[radius, 2] += share * duration[j]
-                    sums[radius, 3] += share * duration[j] ** 2
-                    sums[radius, 4] += share * (duration[j] < 2.2)
-                along = x * east[i] + y * north[i]
-                ahead, belief_ahead = ahead + weight * (along > 6), belief_ahead + weight * belief[j] * (along > 6)
+                    sums[radius, 1] += share * fleet.belief[j]
+                    sums[radius, 2] += share * fleet.duration[j]
+                    sums[radius, 3] += share * fleet.duration[j] ** 2
+                    sums[radius, 4] += share * (fleet.duration[j] < 2.2)
+                along = x * own.east[i] + y * own.north[i]
+                ahead, belief_ahead = (
+                    ahead + weight * (along > 6),
+                    belief_ahead + weight * fleet.belief[j] * (along > 6),
+                )
                 behind, belief_behind = (
                     behind + weight * (along < -6),
-                    belief_behind + weight * belief[j] * (along < -6),
+                    belief_behind + weight * fleet.belief[j] * (along < -6),
                 )
-                offset, mass = offset + weight * belief[j] ** 2 * along, mass + weight * belief[j] ** 2
-                shorter += weight * (apart <= RADII_M[1] and duration[j] < duration[i])
+                offset, mass = offset + weight * fleet.belief[j] ** 2 * along, mass + weight * fleet.belief[j] ** 2
+                shorter += weight * (apart <= RADII_M[1] and fleet.duration[j] < own.duration[i])
         row = out[i]
         passes = max(row[-3], 1.0)
         for radius in range(_N_RADII):
@@ -139,27 +174,30 @@ def _pool(
 
 @kernel
 def _follow(
-    vehicle: Floats, start: Floats, end: Floats, lat: Floats, lon: Floats, belief: Floats, touches: Floats,
-    standing: Floats, out: Floats,
+    vehicle: Floats, start: Floats, end: Floats, belief: Floats, driven: Floats, touches: Floats, standing: Floats,
+    out: Floats,
 ) -> None:  # fmt: skip
     for i in range(len(vehicle)):
         for side in range(2):
             row, way = out[i, side * _N_NEAR :], 2 * side - 1
             j, unbroken, total, lasted = i + way, True, 0.0, 0.0
-            while 0 <= j < len(vehicle) and vehicle[j] == vehicle[i] and abs(j - i) <= 24:
-                gap = start[max(i, j)] - end[min(i, j)]
+            row[4] = row[5] = row[6] = 0
+            while 0 <= j < len(vehicle) and vehicle[j] == vehicle[i] and abs(j - i) <= 32:
+                gap, apart = start[max(i, j)] - end[min(i, j)], abs(driven[j] - driven[i])
                 if gap > SEQUENCE_S:
                     break
                 if j == i + way:
                     row[0], row[1], row[2] = belief[j], gap, end[j] - start[j]
                 elif j == i + 2 * way:
                     row[3] = belief[j]
-                x, y = offset_m(lat[i], lon[i], lat[j], lon[j])
-                # A vehicle seldom stops twice at one place, so a better candidate close by counts against this one.
-                if standing[j] and x * x + y * y < 80**2 and not row[4] >= belief[j]:
-                    row[4], row[5] = belief[j], math.sqrt(x * x + y * y)
+                # Stops are seldom close together, so a better candidate near by counts against this one.
+                if standing[j] and apart < 220:
+                    column = 4 + (apart >= 30) + (apart >= 100)
+                    row[column] = max(row[column], belief[j])
+                if standing[j] and belief[j] > 0.7 and math.isnan(row[7]):
+                    row[7] = apart
                 unbroken = unbroken and touches[j + 1 - side] > 0
                 if unbroken:
                     total, lasted = total + belief[j] * (end[j] - start[j]), lasted + end[j] - start[j]
-                    row[6], row[7] = row[6] if row[6] > belief[j] else belief[j], total / lasted
+                    row[8], row[9] = row[8] if row[8] > belief[j] else belief[j], total / lasted
                 j += way

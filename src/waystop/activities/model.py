@@ -30,9 +30,10 @@ class Model(Protocol):
         ...
 
     def decide(self, halts: pl.DataFrame, passes: pl.DataFrame) -> pl.DataFrame:
-        """The whole fleet's halts, with the columns of FOUND_HALTS, VERDICT and the probabilities.
+        """Whole halts, with the columns of FOUND_HALTS, VERDICT and the probabilities.
 
-        `halts` has the columns of FOUND_HALTS and of `judge`, in order of vehicle and time. Rows may be joined.
+        `halts` has the columns of FOUND_HALTS and of `judge`, each vehicle's rows together and in order. They
+        are those of all vehicles that can serve each other as context. Rows may be joined or dropped.
         """
         ...
 

@@ -19,6 +19,7 @@ MAX_HDOP = 20.0
 # Counted with the causes, though these rows are put right and not dropped.
 REORDERED = "out_of_order"
 RECKONED = "position_from_speed"
+REPAIRS = (REORDERED, RECKONED)
 
 
 def to_tracks(fixes: pl.DataFrame, clean: bool = True) -> tuple[Tracks, dict[str, int]]:
@@ -45,13 +46,9 @@ def cleaned(tracks: Tracks, clean: bool = True) -> tuple[Tracks, Counter[str]]:
         tracks = replace(tracks, signals=tracks.signals.drop(*QUALITY, strict=False))
     if not cause.any():
         return tracks, +counts
-    dropped = np.flatnonzero(cause)
-    counts.update(dict(zip(faults.CAUSES, np.bincount(cause[dropped]).tolist(), strict=False)))
-    offsets = tracks.offsets - np.searchsorted(dropped, tracks.offsets)
     keep = cause == faults.GOOD
-    signals = pl.DataFrame([signal.filter(keep) for signal in tracks.signals])
-    vehicles = tracks.vehicles.filter(np.diff(offsets) > 0)
-    return Tracks(vehicles, np.unique(offsets), tracks.time[keep], tracks.lat[keep], tracks.lon[keep], signals), +counts
+    counts.update(dict(zip(faults.CAUSES, np.bincount(cause[~keep]).tolist(), strict=False)))
+    return tracks.where(keep), +counts
 
 
 def _is_poor(tracks: Tracks) -> Bools:

@@ -56,6 +56,22 @@ def new_file(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield scratch / path.name
 
 
+def check_writable(folder: str | os.PathLike[str]) -> Path:
+    """Refuse a folder that cannot be written, before long work and not after it."""
+    with new_files(folder):
+        return Path(folder)
+
+
+def protect_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
+    """Refuse to replace a file that is being read. Inputs that are not paths are passed over."""
+    read = {Path(path).resolve() for path in inputs if isinstance(path, str | os.PathLike)}
+    for path in outputs:
+        if path.resolve() in read:
+            raise OutputError(
+                f"{path}: this file is an input, and the results would replace it. Rename it, or choose another -o."
+            )
+
+
 def _swap(scratch: Path, folder: Path, outdated: Iterable[str]) -> None:
     fresh = sorted(path.name for path in (scratch / "new").iterdir())
     (scratch / "old").mkdir()

@@ -13,6 +13,8 @@ import numba
 import platformdirs
 from numba.core import event
 
+from waystop.core.progress import progress
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -45,10 +47,17 @@ def thread_count() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-def in_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
-    """`work` on each item, on all cores, with results in the order of the items."""
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(work, items))
+def in_threads(work: Callable[[Item], Value], items: Iterable[Item], task: str | None = None) -> list[Value]:
+    """`work` on each item, on all cores, with results in the order of the items. A `task` shows its progress."""
+    items = list(items)
+    if len(items) < 2:
+        return list(map(work, items))
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        results = pool.map(work, items)
+        return list(progress(results, task, len(items), "batch") if task else results)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from waystop.core.arrays import Floats, Ints
+from waystop.core.arrays import Bools, Floats, Ints
 from waystop.core.geo import offset_m
 from waystop.core.jit import kernel
 
@@ -68,6 +68,13 @@ class Tracks:
     def vehicle_of(self, rows: Ints) -> Ints:
         """The number of the vehicle that each row belongs to."""
         return np.searchsorted(self.offsets, rows, side="right") - 1
+
+    def where(self, keep: Bools) -> "Tracks":
+        """Just these fixes. A vehicle that keeps none goes too."""
+        offsets = self.offsets - np.searchsorted(np.flatnonzero(~keep), self.offsets)
+        signals = self.signals.filter(keep) if self.signals.width else self.signals
+        vehicles = self.vehicles.filter(np.diff(offsets) > 0)
+        return Tracks(vehicles, np.unique(offsets), self.time[keep], self.lat[keep], self.lon[keep], signals)
 
     def part(self, first: int, stop: int) -> "Tracks":
         """The vehicles first..stop - 1, without copying."""

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from waystop.core.arrays import Ints
+from waystop.core.arrays import Bools, Ints
 from waystop.core.tracks import Tracks
 
 
@@ -29,6 +29,12 @@ class Spans:
         """Spans that start and end at their own fixes."""
         first, last = first.astype(np.int64, copy=False), last.astype(np.int64, copy=False)
         return cls(first, last, tracks.time[first], tracks.time[last])
+
+    def joined(self, apart: Bools | None = None) -> "Spans":
+        """One span for each run of spans that are not `apart`; by default, that follow without a break."""
+        apart = self.first[1:] != self.last[:-1] if apart is None else apart
+        opens, closes = np.append(True, apart)[: len(self)], np.append(apart, True)[: len(self)]
+        return Spans(self.first[opens], self.last[closes], self.start[opens], self.end[closes])
 
 
 class Detector(Protocol):

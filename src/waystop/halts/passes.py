@@ -21,9 +21,10 @@ NO_DIRECTION = 8
 COLUMN_BITS, DIRECTION_BITS = 22, 4
 
 
-def count_passes(tracks: Tracks, spans: Spans) -> pl.DataFrame:
-    """The columns `key` and `passes`, in order of key."""
-    keys = _trace(tracks.lat, tracks.lon, tracks.steps, spans.first, spans.last)
+def count_passes(tracks: Tracks, spans: Spans, rows: slice = slice(None)) -> pl.DataFrame:
+    """The columns `key` and `passes`, in order of key, from the steps that start at these rows."""
+    low, high, _ = rows.indices(len(tracks))
+    keys = _trace(tracks.lat, tracks.lon, tracks.steps, spans.first, spans.last, low, high)
     keys.sort()
     return _totals(keys, None)
 
@@ -47,9 +48,7 @@ def road_table(passes: pl.DataFrame) -> pl.DataFrame:
 def passes_near(passes: pl.DataFrame, lat: Floats, lon: Floats, east: Floats, north: Floats) -> Floats:
     """For each position and heading: the passes through the nine cells around it along, across and against."""
     counts = np.zeros((len(lat), 3), np.float32)
-    _look_up(
-        passes["key"].to_numpy(writable=True), passes["passes"].to_numpy(writable=True), lat, lon, east, north, counts
-    )
+    _look_up(passes["key"].to_numpy(), passes["passes"].to_numpy(), lat, lon, east, north, counts)
     # A straight road crosses three of the nine.
     return counts / 3
 
@@ -74,21 +73,22 @@ def _direction(east: float, north: float) -> int:
 
 
 @kernel
-def _trace(lat: Floats, lon: Floats, steps: Steps, first: Ints, last: Ints) -> Ints:
-    points = np.zeros(len(lat), np.int32)
-    for i in range(len(lat)):
+def _trace(lat: Floats, lon: Floats, steps: Steps, first: Ints, last: Ints, low: int, high: int) -> Ints:
+    points = np.zeros(high - low, np.int32)
+    for i in range(low, high):
         if steps.length_m[i] > 0:
             traced = steps.duration_s[i] <= MAX_TRACED_S and steps.length_m[i] < 700
-            points[i] = math.ceil(steps.length_m[i] * (2 / CELL_M)) if traced else 1
+            points[i - low] = math.ceil(steps.length_m[i] * (2 / CELL_M)) if traced else 1
     for span in range(len(first)):
-        points[first[span] : last[span]] = 0
+        for i in range(max(first[span], low), min(last[span], high)):
+            points[i - low] = 0
     keys = np.empty(points.sum(), np.int64)
     count, latest = 0, -1
-    for i in range(len(lat)):
+    for i in range(low, high):
         if math.isnan(steps.length_m[i]):
             latest = -1
-        for point in range(points[i]):
-            along = point / points[i]
+        for point in range(points[i - low]):
+            along = point / points[i - low]
             cell = _cell(lat[i] + along * (lat[i + 1] - lat[i]), lon[i] + along * wrap(lon[i + 1] - lon[i]), 0)
             traced = steps.duration_s[i] <= MAX_TRACED_S
             direction = _direction(steps.east_m[i], steps.north_m[i]) if traced else NO_DIRECTION

@@ -1,13 +1,14 @@
 """The detectors by name, and as data for model files."""
 
-from dataclasses import asdict
+from dataclasses import fields, is_dataclass
 from datetime import timedelta
 from typing import Any
 
 from waystop.core.errors import require
-from waystop.halts.cbsmot import CBSMoT
+from waystop.halts.cbsmot import CBSMoT, KnownSite
 from waystop.halts.detector import Detector
 from waystop.halts.gve import GVE
+from waystop.halts.merging import Merged
 from waystop.halts.sta import STA
 from waystop.halts.standstills import Standstills
 from waystop.halts.staypoints import StayPoints
@@ -19,6 +20,7 @@ DETECTORS: dict[str, type[Detector]] = {
     "sta": STA,
     "cbsmot": CBSMoT,
 }
+_PARTS: dict[str, type] = {**DETECTORS, "merged": Merged, "known_site": KnownSite}
 
 
 def as_detector(detector: str | Detector) -> Detector:
@@ -29,20 +31,24 @@ def as_detector(detector: str | Detector) -> Detector:
     return DETECTORS[detector]()
 
 
-def describe(detector: Any) -> dict[str, Any]:
-    """A detector's name and parameters, ready for JSON."""
-    names = {kind: name for name, kind in DETECTORS.items()}
-    parameters = {
-        name: {"seconds": value.total_seconds()} if isinstance(value, timedelta) else value
-        for name, value in asdict(detector).items()
-    }
-    return {"name": names.get(type(detector), type(detector).__name__), "parameters": parameters}
+def describe(value: Any) -> Any:
+    """A detector, or one of its parameters, ready for JSON."""
+    if isinstance(value, timedelta):
+        return {"seconds": value.total_seconds()}
+    if isinstance(value, tuple | list):
+        return [describe(item) for item in value]
+    if not is_dataclass(value):
+        return value
+    name = next((name for name, kind in _PARTS.items() if kind is type(value)), type(value).__name__)
+    return {"name": name, "parameters": {field.name: describe(getattr(value, field.name)) for field in fields(value)}}
 
 
-def rebuild(description: dict[str, Any]) -> Detector:
+def rebuild(value: Any) -> Any:
     """Undo `describe`."""
-    parameters = {
-        name: timedelta(seconds=value["seconds"]) if isinstance(value, dict) else value
-        for name, value in description["parameters"].items()
-    }
-    return DETECTORS[description["name"]](**parameters)
+    if isinstance(value, list):
+        return tuple(map(rebuild, value))
+    if not isinstance(value, dict):
+        return value
+    if "seconds" in value:
+        return timedelta(seconds=value["seconds"])
+    return _PARTS[value["name"]](**{name: rebuild(item) for name, item in value["parameters"].items()})

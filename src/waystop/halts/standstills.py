@@ -12,13 +12,15 @@ from waystop.core.tracks import Steps, Tracks
 from waystop.halts.detector import Spans
 from waystop.halts.silence import judge_silences
 
-# What each step is. PARKED is a silence across which the vehicle moved a little.
-MOVING, CREEPING, STANDING, PARKED = range(4)
+# What each step is. A HOP is a quick move within a slow spell, which may be the receiver's and not the vehicle's.
+# PARKED is a silence across which the vehicle moved a little.
+MOVING, HOP, CREEPING, STANDING, PARKED = range(5)
 
 NOISE_BLOCK = 32
 MAX_NOISE_M = 80.0
 MAX_CREEP_M = 60.0
-CREEP_PIECE_S = 12.0
+CREEP_PIECE_S = 8.0
+MAX_HOP_S = 12.0
 # Across longer steps, the speeds at the two ends say nothing of the time between.
 SPEED_STEP_S = 3.0
 
@@ -41,6 +43,7 @@ class Standstills:
         require(self.radius_m > 0 and self.creep_mps >= 0, "radius_m must be positive and creep_mps not negative.")
         kind = np.zeros(len(tracks), np.uint8)
         _mark_by_position(tracks.offsets, tracks.steps, float(self.radius_m), float(self.creep_mps), kind)
+        _mark_hops(tracks.steps, 25 * float(self.creep_mps), kind)
         if len(speed := tracks.signal("speed_mps")):
             _mark_by_speed(tracks.offsets, tracks.steps, np.abs(speed), float(self.creep_mps), kind)
         silences = judge_silences(tracks)
@@ -134,6 +137,18 @@ def _mark_by_position(offsets: Ints, steps: Steps, radius_m: float, creep_mps: f
                 i = last + 1
 
 
+@kernel
+def _mark_hops(steps: Steps, max_hop_m: float, kind: Ints) -> None:
+    lasted_s, moved_m, since = math.inf, 0.0, 0
+    for i in range(len(kind)):
+        if kind[i] == MOVING:
+            lasted_s, moved_m = lasted_s + steps.duration_s[i], moved_m + steps.length_m[i]
+        else:
+            if lasted_s <= MAX_HOP_S and moved_m < max_hop_m:
+                kind[since:i] = HOP
+            lasted_s, moved_m, since = 0.0, 0.0, i + 1
+
+
 @helper
 def _speed_is_sound(steps: Steps, speed: Floats, low: int, high: int) -> bool:
     """Whether a speed signal agrees with the fixes on the move, and comes to a true zero at rest."""
@@ -168,7 +183,7 @@ def _pieces(kind: Ints, duration_s: Floats, ignition: Floats) -> tuple[Ints, Int
         if kind[start] == MOVING:
             continue
         while kind[i] == kind[start] and kind[i] != PARKED:
-            full = kind[i] == CREEPING and lasted_s >= CREEP_PIECE_S and duration_s[i] < 2 * CREEP_PIECE_S
+            full = kind[i] == CREEPING and lasted_s >= CREEP_PIECE_S and duration_s[i] < 20
             if full or (len(ignition) and abs(ignition[i] - ignition[i - 1]) > 0):
                 break
             lasted_s += duration_s[i]

@@ -1,61 +1,66 @@
 """The one pass over the fixes, and the fleet-wide verdict on what it found."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 from waystop.activities.model import Model
 from waystop.activities.registry import load_model
-from waystop.cleaning.clean import cleaned
+from waystop.cleaning.clean import REORDERED, cleaned
 from waystop.cleaning.order import ordered
 from waystop.core.findings import Findings
 from waystop.core.jit import in_threads
 from waystop.core.tracks import Tracks
 from waystop.halts import survey
 from waystop.halts.detector import Detector
-from waystop.halts.passes import count_passes, merge_passes, road_table
+from waystop.halts.passes import MAX_TRACED_S, count_passes, merge_passes, road_table
 from waystop.halts.registry import as_detector
 from waystop.halts.silence import judge_silences
 
 BATCH_FIXES = 2**18
 
 
-@dataclass(frozen=True)
-class Survey:
-    """What the pass over some vehicles' fixes leaves behind."""
+class Survey(NamedTuple):
+    """What the pass over some vehicles' fixes leaves behind.
 
-    halts: pl.DataFrame
+    Where fixes come too seldom to show every halt, the rest of the fleet can add nothing. Those vehicles' halts
+    are `settled` at once, and only the others' are `pending`.
+    """
+
+    settled: pl.DataFrame
+    pending: pl.DataFrame
     vehicles: pl.DataFrame
     gaps: pl.DataFrame
     engine_on: pl.DataFrame
+    counts: pl.DataFrame
     passes: pl.DataFrame
-    counts: Counter[str]
 
     @classmethod
-    def combine(cls, surveys: Iterable["Survey"]) -> "Survey":
-        halts, vehicles, gaps, engine_on, passes, counts = zip(*(vars(part).values() for part in surveys), strict=True)
-        return cls(*map(pl.concat, (halts, vehicles, gaps, engine_on)), merge_passes(passes), sum(counts, Counter()))
+    def combine(cls, surveys: Sequence["Survey"]) -> "Survey":
+        *tables, passes = zip(*surveys, strict=True)
+        return cls._make([*map(pl.concat, tables), merge_passes(passes)])
 
 
 def survey_fixes(fixes: pl.DataFrame, model: Model, detector: Detector) -> Survey:
     """Clean and survey the fixes of whole vehicles, on all cores."""
     tracks, late = ordered(fixes)
-    whole = Survey.combine(in_threads(lambda batch: _survey(batch, model, detector), tracks.batches(BATCH_FIXES)))
-    whole.counts.update(+Counter(out_of_order=late))
-    return whole
+    batches = tracks.batches(BATCH_FIXES)
+    whole = Survey.combine(in_threads(lambda batch: _survey(batch, model, detector), batches, "Finding halts"))
+    return whole._replace(counts=pl.concat([whole.counts, _count_table(Counter({REORDERED: late}))]))
 
 
 def conclude(whole: Survey, model: Model) -> Findings:
     """Give each halt its activity, with the whole fleet in view."""
+    halts = pl.concat([whole.settled, model.decide(whole.pending, whole.passes)])
     halts, vehicles, gaps, engine_on = (
         # In a fixed order, however the vehicles were shared out.
         table if table["vehicle"].is_sorted() else table.sort("vehicle", maintain_order=True)
-        for table in (whole.halts, whole.vehicles, whole.gaps, whole.engine_on)
+        for table in (halts, whole.vehicles, whole.gaps, whole.engine_on)
     )
-    halts = model.decide(halts, whole.passes)
-    return Findings(halts, vehicles, gaps, engine_on, road_table(whole.passes), dict(sorted(whole.counts.items())))
+    counts = whole.counts.group_by("cause").sum().filter(pl.col("rows") > 0).sort("cause")
+    return Findings(halts, vehicles, gaps, engine_on, road_table(whole.passes), dict(counts.rows()))
 
 
 def find_activities(
@@ -70,11 +75,18 @@ def _survey(tracks: Tracks, model: Model, detector: Detector) -> Survey:
     tracks, counts = cleaned(tracks)
     spans, silences = detector.detect(tracks), judge_silences(tracks)
     halts, distance_m = survey.halt_table(tracks, spans, silences)
+    halts, passes = halts.hstack(model.judge(tracks, spans)), count_passes(tracks, spans)
+    dense = tracks.interval_s[tracks.vehicle_of(spans.first)] <= MAX_TRACED_S
     return Survey(
-        halts.hstack(model.judge(tracks, spans)),
+        model.decide(halts.filter(~dense), passes),
+        halts.filter(dense),
         survey.vehicle_table(tracks, distance_m),
         survey.gap_table(tracks, spans, silences),
         survey.engine_table(tracks, silences),
-        count_passes(tracks, spans),
-        counts,
+        _count_table(counts),
+        passes,
     )
+
+
+def _count_table(counts: Counter[str]) -> pl.DataFrame:
+    return pl.DataFrame(list(counts.items()), {"cause": pl.String, "rows": pl.Int64}, orient="row")

@@ -1,0 +1,65 @@
+"""Rebuild the built-in models from the `train` sets in ../shared/data/stops and from the simulator."""
+
+import argparse
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import waystop
+from waystop.activities.registry import BUILT_IN
+from waystop.cleaning.clean import to_tracks
+from waystop.reading.labels import read_labels
+from waystop.training.boosted import fit, train_boosted
+from waystop.training.lessons import Lesson, lesson, lessons, with_noise
+
+STOPS = Path(__file__).parents[2] / "shared" / "data" / "stops"
+GPS = ["vehicle", "time", "lat", "lon"]
+# Other seeds are kept for tests and benchmarks. Each town is seen at one interval: seconds, vehicles and days.
+TOWNS = {1001: (1, 9, 2), 1002: (2, 9, 2), 1003: (5, 18, 3), 1004: (10, 24, 4), 1005: (20, 24, 5), 1006: (30, 30, 6),
+         1007: (60, 45, 8), 1008: (120, 45, 8), 1009: (300, 45, 8), 1010: (900, 30, 8)}  # fmt: skip
+
+
+def real(name: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    return pl.read_parquet(STOPS / name / "fixes.parquet"), read_labels(STOPS / name / "truth.csv")
+
+
+def plain(view: Lesson, weight: float, unsure: pl.Expr | None = None) -> Lesson:
+    """A lesson with no names but stop and traffic, which is all that GPS shows. Unsure pieces are not learned from."""
+    name = pl.when("purposeful").then(pl.lit("stop")).when(~pl.col("purposeful")).then(pl.lit("traffic"))
+    pieces = view.pieces.with_columns(activity=name if unsure is None else pl.when(~unsure).then(name))
+    return replace(view, pieces=pieces, weight=view.weight * weight)
+
+
+def default_lessons(random: np.random.Generator):
+    fixes, labels = real("couriers-train")
+    yield from (plain(view, 1.5) for view in lessons(to_tracks(fixes)[0], labels, (), random))
+    # Buses show what real traffic looks like. Their own brief stops are no truck's or car's, so they are left out.
+    fixes, labels = real("zurich-train")
+    for view in lessons(to_tracks(fixes[GPS])[0], labels, (), random):
+        yield plain(view, 1.0, unsure=pl.col("purposeful"))
+    for seed, (interval_s, vehicles, days) in TOWNS.items():
+        town = waystop.simulate(vehicles, days, interval=timedelta(seconds=interval_s), seed=seed)
+        tracks = to_tracks(town.fixes[GPS])[0]
+        yield plain(lesson(tracks, town.labels, ()), 0.5)
+        yield plain(lesson(with_noise(tracks, random), town.labels, ()), 0.5)
+
+
+def build_default():
+    model = fit(list(default_lessons(np.random.default_rng(0))), (), min_stop_s=8, seed=0, rounds=100)
+    return replace(model, uses_signs=True)
+
+
+def build_bus():
+    return replace(train_boosted(*real("zurich-train"), seed=0), uses_signs=True)
+
+
+if __name__ == "__main__":
+    builders = {"default": build_default, "bus": build_bus}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=list(builders))
+    only = parser.parse_args().only
+    for name in [only] if only else builders:
+        builders[name]().save(BUILT_IN[name])
