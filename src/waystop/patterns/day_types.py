@@ -14,6 +14,7 @@ _MOST_CHOSEN = 12
 _PARTS_PER_DAY = 8
 _DAYS_TO_FIT_ON = 1000
 _TRIES = 4
+_LEAST_GAIN = 0.12
 
 
 def find_day_types(slots: Slots, n_types: int | None, seed: int) -> tuple[Ints, Ints]:
@@ -42,12 +43,12 @@ def describe_day_types(slots: Slots, counts: Ints, representatives: Ints) -> pl.
 def _profiles(slots: Slots) -> Floats:
     """The time given to each activity, in each three hours and in all.
 
-    Parts forgive a stop that comes a little later. The square root lets short activities count.
+    Parts forgive a stop that comes a little later. The fourth root lets short activities count.
     """
     layout = slots.layout
     edges = np.linspace(0, layout.n_slots, _PARTS_PER_DAY * layout.days_per_row + 1).astype(np.int64)
     parts = count_parts(slots.grid, len(layout.activities), np.tile(edges, (len(slots), 1)))
-    return np.sqrt(np.hstack([parts.reshape(len(slots), -1), parts.sum(axis=1)]) / layout.n_slots)
+    return np.sqrt(np.sqrt(np.hstack([parts.reshape(len(slots), -1), parts.sum(axis=1)]) / layout.n_slots))
 
 
 def _grow(points: Floats, most: int, random: np.random.Generator) -> list[Floats]:
@@ -59,7 +60,7 @@ def _grow(points: Floats, most: int, random: np.random.Generator) -> list[Floats
             break
         starts = random.choice(len(points), _TRIES, p=missed / missed.sum())
         tries = [_settle(points, np.vstack([grown[-1], points[start]])) for start in starts]
-        grown.append(min(tries, key=lambda centres: float(_squared_distances(points, centres).min(axis=1).sum())))
+        grown.append(min(tries, key=lambda centres: _scatter(points, centres)))
     return grown
 
 
@@ -75,24 +76,14 @@ def _settle(points: Floats, centres: Floats) -> Floats:
 
 
 def _choose(points: Floats, candidates: list[Floats]) -> Floats:
-    """The finest division that is a peak of the silhouette, and nearly the highest.
-
-    The highest alone often parts just working days from days off.
-    """
-    if len(candidates) == 1:
-        return candidates[0]
-    distances = np.sqrt(_squared_distances(points, points))
-    scores = np.array([_silhouette(distances, _members(points, centres)) for centres in candidates[1:]])
-    rising = np.diff(scores, prepend=-1) > 0
-    return candidates[1 + np.flatnonzero(rising & (scores >= scores.max() - abs(scores.max()) / 5))[-1]]
+    """The finest division whose last type took away a good share of the scatter that was left."""
+    scatter = np.array([_scatter(points, centres) for centres in candidates])
+    worthwhile = np.flatnonzero(scatter[1:] <= (1 - _LEAST_GAIN) * scatter[:-1]) + 1
+    return candidates[worthwhile.max(initial=min(1, len(candidates) - 1))]
 
 
-def _silhouette(distances: Floats, members: Floats) -> float:
-    sizes, totals = members.sum(axis=0), distances @ members
-    others = members @ sizes - 1
-    inside = (totals * members).sum(axis=1) / others.clip(1)
-    outside = np.where((members > 0) | (sizes == 0), distances.max(), totals / sizes.clip(1)).min(axis=1)
-    return float(((others > 0) * (outside - inside) / np.maximum(inside, outside).clip(1e-9)).mean())
+def _scatter(points: Floats, centres: Floats) -> float:
+    return float(_squared_distances(points, centres).min(axis=1).sum())
 
 
 def _members(points: Floats, centres: Floats) -> Floats:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
-from waystop.core.arrays import Floats
 from waystop.core.errors import require
 from waystop.patterns import scores, unusual
 from waystop.patterns.day_types import describe_day_types, find_day_types
@@ -43,10 +43,25 @@ def find_patterns(
     """
     models = [model or PCA(), *rivals]
     require(len({each.kind for each in models}) == len(models), "Compare models of different kinds.")
-    slots, train, held_out, split = _prepare(diary, test, seed)
+    for each in models:
+        each.check()
+    with threadpool_limits(1):  # As in PatternModel.fit.
+        return _analyse(models, *_prepare(diary, test, seed), day_types, curve_k, seed)
+
+
+def _analyse(
+    models: list[PatternModel],
+    slots: Slots,
+    train: Slots,
+    held_out: Slots,
+    split: str,
+    day_types: int | None,
+    curve_k: int,
+    seed: int,
+) -> Patterns:
     scored = [replace(each).fit(train, held_out) for each in models]
     final = scored[0] if train is slots else replace(models[0]).fit(slots)
-    rebuilt = {each.kind: (each.n_components_, _rebuild(each, held_out)) for each in scored}
+    rebuilt = {each.kind: (each.n_components_, each.rebuild(held_out)) for each in scored}
     code = final.transform(slots)
     pca = _pca(slots, SIGNATURE_LENGTH, [final])
 
@@ -71,7 +86,7 @@ def find_patterns(
         codes=slots.days.with_columns(pl.DataFrame(per_day)),
         held_out=held_out,
         held_out_rebuilt=rebuilt[final.kind][1],
-        reconstruction=rebuilt[final.kind][1] if train is slots else _rebuild(final, slots, code),
+        tested=train is slots,
         comparison=comparison,
         activity_errors=activity_errors,
         curve=scores.error_curve(_pca(train, curve_k, scored), held_out),
@@ -104,7 +119,7 @@ def _prepare(diary: Any, test: Any, seed: int) -> tuple[Slots, Slots, Slots, str
 
 def _require_days(slots: Slots, fewest: int, who_needs: str) -> None:
     if len(slots) < fewest:
-        unit = "day" if slots.layout.days_per_row == 1 else "week"
+        unit = slots.layout.row_name
         message = f"{who_needs} at least {fewest} whole {unit}{'s' * (fewest > 1)}, and the diary has {len(slots)}."
         if slots.partial_days:
             message += f" {slots.partial_days} more are only partly observed: see --max-unknown of `waystop patterns`."
@@ -115,10 +130,6 @@ def _pca(slots: Slots, k: int, fitted: Sequence[PatternModel]) -> PCA:
     """A PCA of these days with k components or more, from among those fitted on them if there is one."""
     k = min(k, most_components(slots) - 1) or 1
     return next((m for m in fitted if isinstance(m, PCA) and m.n_components_ >= k), None) or PCA(k).fit(slots)
-
-
-def _rebuild(model: PatternModel, slots: Slots, codes: Floats | None = None) -> Slots:
-    return replace(model.inverse_transform(model.transform(slots) if codes is None else codes), days=slots.days)
 
 
 def _losses(models: Sequence[PatternModel]) -> pl.DataFrame:

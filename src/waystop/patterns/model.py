@@ -3,12 +3,13 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from waystop.core.arrays import Array, Floats, Ints
 from waystop.core.errors import InputError, require
@@ -33,12 +34,14 @@ class PatternModel(ABC):
     def fit(self, slots: Slots, test: Slots | None = None) -> Self:
         """Learn from `slots`. `test` only adds its loss to `losses_`, for models that are trained in epochs."""
         require(isinstance(slots, Slots), "Fit the model on slots: waystop.to_slots(diary).")
+        self.check()
         if len(slots) < 2:
             raise TooFewDays(f"A model needs at least 2 whole days, and there are {len(slots)}.")
         self.layout_ = slots.layout
         #: The loss on training and test days after each epoch.
         self.losses_: list[tuple[float, float | None]] = []
-        self.weights_ = self._fit(slots, None if test is None else test.relabel(slots.layout))
+        with threadpool_limits(1):  # BLAS's threads gain nothing on products this small, and change their last digits.
+            self.weights_ = self._fit(slots, None if test is None else test.relabel(slots.layout))
         return self
 
     def transform(self, slots: Slots) -> Floats:
@@ -52,6 +55,14 @@ class PatternModel(ABC):
         layout, codes = self._fitted_layout(), self._checked(codes)
         grid = self._in_batches(len(codes), layout.n_slots, np.uint8, lambda rows: self._decode(codes[rows]))
         return Slots(layout, grid, numbered_days(len(grid)))
+
+    def rebuild(self, slots: Slots) -> Slots:
+        """The days after a round trip through their codes."""
+        return replace(self.inverse_transform(self.transform(slots)), days=slots.days)
+
+    @abstractmethod
+    def check(self) -> None:
+        """Refuse parameters that cannot be used, or a method whose libraries are not installed."""
 
     def summary(self) -> Settings:
         """What the fit chose or reached, for metrics.json."""
@@ -119,8 +130,7 @@ class Generator(PatternModel):
             f"The model cannot make days for {' and '.join(asked)}. "
             + (f"Give one of: {', '.join(choices)}." if choices else "It has learnt no attributes."),
         )
-        condition, random = choices.index(asked[0]) + 1 if asked else 0, np.random.default_rng(seed)
-        grid = self._in_batches(n, layout.n_slots, np.uint8, lambda rows: self._sample(len(rows), condition, random))
+        grid = self._sample(n, choices.index(asked[0]) + 1 if asked else 0, np.random.default_rng(seed))
         attributes = [pl.lit(str(value)).alias(name) for name, value in given.items()]
         return Slots(layout, grid, numbered_days(n).with_columns(attributes))
 
@@ -143,15 +153,19 @@ def largest(values: Floats, layout: Layout) -> Ints:
     """The activity with the largest value in each slot, or the first of equals, from rows of the activity matrix."""
     blocks = np.ascontiguousarray(values, np.float32).reshape(len(values), *layout.shape)
     grid = np.zeros((len(values), layout.n_slots), dtype=np.uint8)
-    _argmax(blocks, np.empty(layout.n_slots, dtype=np.float32), grid)
+    _argmax(blocks, np.empty(layout.n_slots, dtype=np.float32), np.empty(layout.n_slots, dtype=np.int32), grid)
     return grid
 
 
 @kernel
-def _argmax(blocks: Floats, best: Floats, grid: Ints) -> None:
+def _argmax(blocks: Floats, best: Floats, winner: Ints, grid: Ints) -> None:
     # NumPy is ten times slower along a middle axis.
     for row in range(len(grid)):
+        best[:], winner[:] = -np.inf, 0
         for g in range(blocks.shape[1]):
+            values = blocks[row, g]
             for t in range(len(best)):
-                if g == 0 or blocks[row, g, t] > best[t]:
-                    best[t], grid[row, t] = blocks[row, g, t], g
+                winner[t] = max(winner[t], np.int32(g * (values[t] > best[t])))
+                best[t] = max(best[t], values[t])
+        for t in range(len(best)):
+            grid[row, t] = winner[t]

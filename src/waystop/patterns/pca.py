@@ -52,6 +52,12 @@ class PCA(PatternModel):
     def explained_variance_ratio_(self) -> Floats:
         return self.weights_["variance_share"]
 
+    def check(self) -> None:
+        check_components(self.n_components)
+        targets = [target for target in (self.variance, self.max_error) if target is not None]
+        require(not (targets and self.n_components), "Give either K or a target of variance or error, not both.")
+        require(all(0 <= target <= 1 for target in targets), "A target of variance or error is a share from 0 to 1.")
+
     def summary(self) -> Settings:
         return {"variance_explained": float(self.explained_variance_ratio_.sum())}
 
@@ -65,10 +71,7 @@ class PCA(PatternModel):
     def _fit(self, slots: Slots, test: Slots | None) -> Arrays:
         most = most_components(slots)
         check_components(self.n_components, most)
-        targets = [target for target in (self.variance, self.max_error) if target is not None]
-        require(not (targets and self.n_components), "Give either K or a target of variance or error, not both.")
-        require(all(0 <= target <= 1 for target in targets), "A target of variance or error is a share from 0 to 1.")
-        if not targets:
+        if self.variance is None and self.max_error is None:
             return _decompose(slots, self.n_components or min(DEFAULT_COMPONENTS, most))
         sample, k = slots.sample(_DAYS_TO_CHOOSE_ON), 0
         while k < most:

@@ -1,15 +1,13 @@
 """What was found in a set of days: all that the tables and figures need."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from waystop.core.arrays import Floats
+from waystop.patterns.model import PatternModel
 from waystop.patterns.slots import Slots
-
-if TYPE_CHECKING:
-    from waystop.patterns.model import PatternModel
 
 
 @dataclass(frozen=True)
@@ -17,12 +15,12 @@ class Patterns:
     """The patterns of a diary. Shares run from 0 to 1, and a "day" is a week in the weekly layout.
 
     G is the number of `slots.layout.labels` and T is `slots.layout.n_slots`. A `row` is a position in `slots`.
-    Day types, signatures, unusual days and eigenbehaviours come from PCA, whatever the method.
+    Day types, signatures, unusual days and eigenbehaviours do not depend on the method.
     """
 
-    #: pca, logistic-pca, autoencoder or vae.
+    #: pca, logistic-pca, autoencoder, vae, paper-autoencoder or paper-vae.
     method: str
-    model: "PatternModel"
+    model: PatternModel
     #: Every day that was used. `slots.sample(1000).matrix()` is the paper's activity matrix.
     slots: Slots
     #: (G, T): the share of days that have each activity in each slot.
@@ -33,8 +31,8 @@ class Patterns:
     #: Days that the scored fit did not see, and the same days as it rebuilt them.
     held_out: Slots
     held_out_rebuilt: Slots
-    #: The test days as the model rebuilds them, or all days if none were given.
-    reconstruction: Slots
+    #: Whether those came from a test diary. If not, `model` is a second fit, on all days.
+    tested: bool
     #: A row a method, the first being "most common activity": method, k, wrong_slots, paper_error.
     comparison: pl.DataFrame
     #: A row a method and activity: method, activity, share (of held-out slots), wrong_slots (the share of
@@ -65,6 +63,10 @@ class Patterns:
     #: The content of metrics.json. Always has method, k, days, partial_days, vehicles, held_out_days, split (in
     #: words), wrong_slots, paper_error and baseline_wrong_slots.
     metrics: dict[str, Any]
+
+    def reconstruction(self) -> Slots:
+        """The test days as the model rebuilds them, or all days if none were given."""
+        return self.held_out_rebuilt if self.tested else self.model.rebuild(self.slots)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """The small tables, by file name. The reconstruction, as large as the diary, is not among them."""

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from waystop.core.arrays import Bools
 from waystop.patterns.episodes import mean_day, to_episodes
 from waystop.patterns.pca import PCA
 from waystop.patterns.slots import Slots
 
 BASELINE = "most common activity"
 
-_CURVE_DAYS = 2000
+_CURVE_DAYS = 1000
 _CURVE_KS = (1, 2, 3, 5, 8, 12, 18, 25, 35, 50, 65, 82, 100, 150, 250)
 
 
@@ -21,12 +22,14 @@ def split_by_vehicle(slots: Slots, seed: int) -> tuple[Slots, Slots, str]:
     A vehicle's days are alike, so they stay on one side if there are vehicles enough.
     """
     vehicle = slots.days["vehicle"].rank("dense").to_numpy() - 1
-    for unit, group in (("vehicles", vehicle), ("days", np.arange(len(slots)))):
-        n_groups = int(group.max()) + 1
-        held = np.random.default_rng(seed).permutation(n_groups)[group] < max(1, round(n_groups / 4))
-        if (~held).sum() >= len(slots) / 2:
-            break
+    held, unit = _quarter(int(vehicle.max()) + 1, seed)[vehicle], "vehicles"
+    if held.mean() > 0.5:
+        held, unit = _quarter(len(slots), seed), "days"
     return slots.take(~held), slots.take(held), f"a quarter of the {unit}, at random"
+
+
+def _quarter(n: int, seed: int) -> Bools:
+    return np.random.default_rng(seed).permutation(n) < max(1, round(n / 4))
 
 
 def commonest(train: Slots, days: Slots) -> Slots:

@@ -34,6 +34,15 @@ class Layout:
         return [a if zone is None else f"{a} @ {zone}" for a, zone in self.pairs]
 
     @property
+    def parts(self) -> list[str]:
+        """The labels of the matrix in which activities may overlap."""
+        return [label for label in self.labels if label != "pickup_delivery"]
+
+    @property
+    def row_name(self) -> str:
+        return "day" if self.days_per_row == 1 else "week"
+
+    @property
     def n_slots(self) -> int:
         return timedelta(days=self.days_per_row) // self.slot
 
@@ -122,14 +131,14 @@ class Slots:
         By default each slot has one activity (G = 9). With `overlapping` it has all that go on, and
         pickup_delivery counts as both of its parts (G = 8).
         """
+        labels = self.layout.labels
+        if not overlapping:
+            return {label: self.grid == g for g, label in enumerate(labels)}
         blocks = {
-            label: self.flags >> g & 1 == 1 if overlapping and self.flags is not None else self.grid == g
-            for g, label in enumerate(self.layout.labels)
+            label: self.grid == g if self.flags is None else self.flags >> g & 1 == 1 for g, label in enumerate(labels)
         }
-        if overlapping and "pickup_delivery" in blocks:
-            both = blocks.pop("pickup_delivery")
-            blocks |= {part: blocks.get(part, False) | both for part in ("pickup", "delivery")}
-        return blocks
+        both = blocks.pop("pickup_delivery", False)
+        return {label: block | (both & (label in ("pickup", "delivery"))) for label, block in blocks.items()}
 
 
 def numbered_days(n: int) -> pl.DataFrame:

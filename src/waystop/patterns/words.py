@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from waystop.core.arrays import Bools, Floats
+from waystop.core.arrays import Bools, Floats, Ints
 from waystop.patterns.slots import Layout
 
 # Activities that mean nothing is going on, and what to call a day of them and the time outside them.
@@ -27,13 +27,14 @@ _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 def describe_rhythm(rhythm: Floats, layout: Layout) -> str:
     """Such as "on shift 07:00-16:00, mostly delivery (4.1 h, before noon) and travel (2.5 h)"."""
     hours = rhythm.sum(axis=1) * (layout.slot / timedelta(hours=1))
-    idle = next((name for name in _IDLE if name in layout.activities), None)
-    resting = np.array([activity == idle for activity in layout.activities])
+    activities = np.array(layout.activities)
+    idle = next((name for name in _IDLE if hours[activities == name].sum() >= hours.sum() / 24), None)
+    resting = activities == idle
     clauses = []
     if idle:
         (at_rest, at_work), busy = _IDLE[idle], rhythm[~resting].sum(axis=0)
         if hours[~resting].sum() < 0.25:
-            return f"{at_rest} all {'day' if layout.days_per_row == 1 else 'week'}"
+            return f"{at_rest} all {layout.row_name}"
         when = clock_spans(busy >= 0.5, layout) or f"for {hours[~resting].sum():.1f} h at varying times"
         clauses.append(f"{at_work} {when}")
     hours[resting] = 0
@@ -53,7 +54,7 @@ def describe_eigenvector(vector: Floats, layout: Layout) -> str:
     return "; ".join(clauses)
 
 
-def describe_slots(day: np.ndarray, chosen: Bools, layout: Layout) -> str:
+def describe_slots(day: Ints, chosen: Bools, layout: Layout) -> str:
     """What a day holds in the chosen slots, longest first."""
     counts = np.bincount(day[chosen])
     main = [g for g in np.argsort(-counts, kind="stable")[:3] if counts[g] >= counts.max() / 6]

@@ -1,0 +1,1 @@
+"""Autoencoders. Training them needs JAX; using them needs only NumPy."""

@@ -1,0 +1,27 @@
+"""Thinning a sample of days so that it stays like the whole, as a stratified survey does."""
+
+import numpy as np
+
+from waystop.core.arrays import Ints
+from waystop.patterns.episodes import to_episodes
+
+
+def balanced_half(grid: Ints, n_activities: int, random: np.random.Generator) -> Ints:
+    """Half of the rows, each with an even chance.
+
+    Rows are paired by their number of episodes. Of each pair, the one is kept that leaves the two halves more alike
+    in their episodes and hours of each activity.
+    """
+    episodes = to_episodes(grid)
+    traits = np.zeros((len(grid), 2, n_activities))
+    np.add.at(traits, (episodes.row, 0, episodes.activity), 1)
+    np.add.at(traits, (episodes.row, 1, episodes.activity), (episodes.end - episodes.start) * 24 / grid.shape[1])
+    traits = np.hstack([traits, np.sqrt(traits)]).reshape(len(grid), -1)
+    pairs = np.lexsort((random.random(len(grid)), np.diff(episodes.offsets))).reshape(-1, 2)[::-1]
+    excess = np.zeros(traits.shape[1])
+    for pair in pairs:
+        difference = traits[pair[0]] - traits[pair[1]]
+        if excess @ difference > 0:
+            pair[:], difference = pair[::-1].copy(), -difference
+        excess += difference
+    return grid[np.sort(pairs[:, random.integers(2)])]
