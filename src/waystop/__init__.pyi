@@ -11,7 +11,7 @@ from .halts.staypoints import StayPoints as StayPoints
 from .patterns.diary import to_diary as to_diary
 from .patterns.diary import to_slots as to_slots
 from .patterns.discovery import find_patterns as find_patterns
-from .patterns.logistic import LogisticPCA as LogisticPCA
+from .patterns.logistic.model import LogisticPCA as LogisticPCA
 from .patterns.neural.autoencoder import Autoencoder as Autoencoder
 from .patterns.neural.paper import PaperAutoencoder as PaperAutoencoder
 from .patterns.neural.paper import PaperVAE as PaperVAE

@@ -10,7 +10,7 @@ import polars as pl
 from waystop.core.errors import ModelError, require
 from waystop.core.modelfile import load_model_file
 from waystop.patterns.diary import to_diary
-from waystop.patterns.logistic import LogisticPCA
+from waystop.patterns.logistic.model import LogisticPCA
 from waystop.patterns.model import Generator, PatternModel
 from waystop.patterns.neural.autoencoder import Autoencoder
 from waystop.patterns.neural.paper import PaperAutoencoder, PaperVAE

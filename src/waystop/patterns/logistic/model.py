@@ -9,7 +9,7 @@ from waystop.core.arrays import Floats, Ints
 from waystop.core.errors import InputError, require
 from waystop.core.modelfile import Arrays, Settings
 from waystop.patterns.diary import mark_pickup_delivery
-from waystop.patterns.logistic_fit import Projection, fit_projections, null_deviance
+from waystop.patterns.logistic.projection import Projection, null_deviance
 from waystop.patterns.model import PatternModel, check_components
 from waystop.patterns.slots import Layout, Slots, numbered_days
 from waystop.patterns.survey import rank
@@ -84,6 +84,8 @@ class LogisticPCA(PatternModel):
         return self._fit_blocks(_blocks(slots.sample(_DAYS_TO_FIT_ON)))
 
     def _fit_blocks(self, blocks: list[Floats]) -> Arrays:
+        from waystop.patterns.logistic.fit import fit_projections
+
         check_components(self.n_components, blocks[0].shape[1])
         fits = fit_projections(blocks, self.n_components, self.m, self.seed)
         return {

@@ -1,11 +1,10 @@
-"""Logistic PCA of one 0/1 matrix, after Landgraf and Lee.
+"""Fitting projections, and choosing their m and k.
 
-With Q = 2X - 1, and 0 for a missing cell, the logits are mu + (mQ - mu) U Uᵀ for an orthonormal U. Their
-majorisation solves an eigenproblem at each step. L-BFGS on the same deviance gets as far with a few products.
+Landgraf and Lee's majorisation solves an eigenproblem at each step. L-BFGS on the same deviance needs only a few
+products, and gets further.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from waystop.core.arrays import Floats
 from waystop.core.jit import thread_count
 from waystop.core.progress import progress
+from waystop.patterns.logistic.projection import Projection, null_deviance
 
 M_CHOICES = (2.0, 4.0, 8.0, 16.0)
 DEVIANCE_TARGET = 0.9
@@ -23,28 +23,6 @@ _ROWS_TO_CHOOSE_ON = 1500
 _FIRST_M = 8.0
 _FINE, _ROUGH = 3e-5, 5e-4
 _MOST_STEPS = 500
-
-
-@dataclass(frozen=True)
-class Projection:
-    m: float
-    mu: Floats
-    #: U: (columns, k).
-    loadings: Floats
-
-    def scores(self, signs: Floats) -> Floats:
-        return np.asarray((self.m * signs - self.mu * abs(signs)) @ self.loadings)
-
-    def logits(self, scores: Floats) -> Floats:
-        return self.mu + scores @ self.loadings.T
-
-    def deviance(self, signs: Floats) -> float:
-        return 2 * float((np.logaddexp(0, -signs * self.logits(self.scores(signs))) * abs(signs)).sum(dtype=np.float64))
-
-    def explained(self, signs: Floats) -> float:
-        """The share of the deviance of a model with only a rate for each column."""
-        null = null_deviance(signs)
-        return 1 - self.deviance(signs) / null if null else 1.0
 
 
 def fit_projections(blocks: list[Floats], k: int | None, m: float | None, seed: int) -> list[Projection]:
@@ -78,11 +56,6 @@ def _least_k(signs: Floats, m: float) -> int:
 def _held_out_deviance(signs: Floats, k: int, m: float) -> float:
     fold = np.arange(len(signs)) % _FOLDS
     return sum(_descend(signs[fold != f], k, m, _ROUGH).deviance(signs[fold == f]) for f in range(_FOLDS))
-
-
-def null_deviance(signs: Floats) -> float:
-    counts = np.stack([(signs > 0).sum(axis=0), (signs < 0).sum(axis=0)])
-    return -2 * float((counts * np.log(counts.clip(1) / counts.sum(axis=0).clip(1))).sum())
 
 
 def _descend(signs: Floats, k: int, m: float, tolerance: float) -> Projection:

@@ -1,0 +1,1 @@
+"""Logistic PCA, after Landgraf and Lee."""
