@@ -38,10 +38,13 @@ def test_kind_sets_the_activity(kind, activity):
     assert account.places.select("name", "kind").rows() == [("Acme", kind)]
 
 
-def test_a_kind_that_sets_no_activity_is_reported(caplog):
-    stops = build_stops(round_of(0), sites=sites({"name": "Acme", "east": 0, "kind": "custmer"}))
-    assert stops.select("activity", "place").row(0) == ("stop", "Acme")
-    assert "'custmer'" in caplog.text
+@pytest.mark.parametrize(
+    ("kinds", "reported"), [(["client"], True), (["custmer", "base"], True), (["school", "base"], False)]
+)
+def test_kinds_that_were_probably_meant_to_set_an_activity_are_reported(kinds, reported, caplog):
+    named = sites(*({"name": kind, "east": 900 * at, "kind": kind} for at, kind in enumerate(kinds)))
+    assert build_stops(round_of(0), sites=named).select("activity", "place").row(0) == ("stop", kinds[0])
+    assert (kinds[0] in caplog.text) == reported
 
 
 def test_waiting_at_a_light_beside_a_site_is_no_visit():

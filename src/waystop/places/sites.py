@@ -1,6 +1,7 @@
 """Matching stops to the sites that the user named."""
 
 import logging
+from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
@@ -19,10 +20,14 @@ ACTIVITY_OF_KIND = {name: name for name in PURPOSEFUL} | {"customer": "delivery"
 def site_activities(kinds: pl.Series) -> pl.Series:
     """The activity that each kind of site gives its stops, or null."""
     activities = kinds.str.to_lowercase().replace_strict(ACTIVITY_OF_KIND, default=None, return_dtype=pl.String)
-    if len(unknown := kinds.filter(activities.is_null()).drop_nulls().unique(maintain_order=True)):
+    others = kinds.filter(activities.is_null()).drop_nulls().unique(maintain_order=True).head(100).to_list()
+    # Other kinds are welcome beside known ones, unless they look like slips.
+    if activities.is_not_null().any():
+        others = [kind for kind in others if get_close_matches(kind.lower(), ACTIVITY_OF_KIND, cutoff=0.8)]
+    if others:
         log.warning(
             "Sites of the kind %s name a place but set no activity. These do: customer, supplier, base, fuel, rest.",
-            ", ".join(map(repr, unknown.head(5))),
+            ", ".join(map(repr, others[:5])),
         )
     return activities
 
