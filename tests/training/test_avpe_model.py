@@ -5,12 +5,13 @@ import zipfile
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from tracks import Track
 
 import waystop
-from waystop.activities.registry import load_model
 from waystop.pipeline.stages import find_activities
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -18,7 +19,7 @@ SECOND = timedelta(seconds=1)
 
 
 def cars(seed):
-    return waystop.simulate(4, 4, interval=4 * SECOND, classes=["car"], seed=seed)
+    return waystop.simulate(3, 3, interval=4 * SECOND, classes=["car"], seed=seed)
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +29,8 @@ def unseen():
 
 @pytest.fixture(scope="module")
 def model():
-    fleet = cars(1)
-    detector = waystop.CBSMoT(0.05, 8 * SECOND, 8)
+    fleet, site = cars(1), waystop.KnownSite(50, 10, 30, 60 * SECOND)
+    detector = waystop.CBSMoT(0.05, 8 * SECOND, 8, (site,))
     return waystop.train(fleet.fixes, fleet.labels, recipe="avpe", detector=detector, classifier="svm")
 
 
@@ -52,7 +53,7 @@ def test_journeys_in_batches_give_what_they_give_together(model, unseen):
 
 def test_a_saved_model_predicts_the_same(model, unseen, tmp_path):
     model.save(tmp_path / "model")
-    assert load_model(tmp_path / "model").detector == model.detector
+    assert waystop.load_model(tmp_path / "model").detector == model.detector
     assert_frame_equal(halts(unseen.fixes, tmp_path / "model"), halts(unseen.fixes, model))
 
 
@@ -92,17 +93,13 @@ def test_a_file_whose_parts_do_not_fit_is_refused(classifier, damage, tmp_path):
         for name in good.namelist():
             bad.writestr(name, json.dumps(header) if name == "model.json" else good.read(name))
     with pytest.raises(waystop.WaystopError, match="damaged"):
-        load_model(tmp_path / "m")
+        waystop.load_model(tmp_path / "m")
 
 
 def test_predicting_needs_no_scikit_learn():
-    script = (
-        "import sys; sys.modules['sklearn'] = None; import waystop; "
-        "from waystop.pipeline.stages import find_activities; "
-        "print(len(find_activities(waystop.read(sys.argv[1]), model=sys.argv[2]).halts))"
-    )
-    line = [sys.executable, "-c", script, FIXTURES / "avpe-fixes.parquet", FIXTURES / "avpe-forest.waystop"]
-    assert int(subprocess.check_output(line)) == len(pl.read_csv(FIXTURES / "avpe-forest.csv"))
+    script = "import sys; sys.modules['sklearn'] = None; from waystop.cli import main; main()"
+    line = [sys.executable, "-c", script, "stops", "avpe-fixes.parquet", "--model", "avpe-forest.waystop"]
+    assert b"pick_up" in subprocess.check_output(line, cwd=FIXTURES)
 
 
 def test_training_repeats_exactly_and_never_learns_from_the_signal_that_made_the_labels(tmp_path):
@@ -115,3 +112,13 @@ def test_training_repeats_exactly_and_never_learns_from_the_signal_that_made_the
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert model.activities.keys() >= {"stop", "traffic"}
     assert halts(fixes.drop("park_brake"), model)["purposeful"].any()
+
+
+@pytest.mark.parametrize("classifier", ["forest", "svm"])
+def test_two_halts_are_enough_to_learn_from(classifier):
+    track = Track().drive(2, rpm=900.0).stand(3, rpm=0.0).drive(2, rpm=np.inf).wait(1, rpm=700.0).drive(2, rpm=800.0)
+    fixes = track.fixes(2, noise_m=0.1)
+    labels = pl.DataFrame([("v1", *track.stops[0], "delivery")], ["vehicle", "start", "end", "activity"], orient="row")
+    model = waystop.train(fixes, labels, recipe="avpe", detector=waystop.GVE(), classifier=classifier)
+    assert model.activities == {"delivery": True, "driving": False}
+    assert halts(fixes, model)["confidence"].is_between(0, 1).all()

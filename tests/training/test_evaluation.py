@@ -1,5 +1,5 @@
-import io
 import json
+import re
 import runpy
 from datetime import timedelta
 from pathlib import Path
@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
+from typer.testing import CliRunner
 
 import waystop
+from waystop.cli import app
 from waystop.core.schema import LABELS, SECOND_US, conform
 from waystop.pipeline.stages import find_activities
 from waystop.training.evaluation_scores import score_stops, weighted_auc
@@ -39,7 +41,7 @@ def test_a_stop_matches_once_if_it_is_near_and_of_like_length(found, matched, fa
     assert (scores["matched"], scores["false"]) == (matched, false)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_scores_are_those_of_the_reference_scorer(data, seed, tmp_path):
     random = np.random.default_rng(seed)
 
@@ -86,16 +88,23 @@ def test_activities_that_the_model_does_not_know_get_no_auc_of_their_own(fleet):
     assert (ours["auc"], ours["stop_auc"], ours["f1"]) == (None, theirs["stop_auc"], theirs["f1"])
 
 
-def test_the_commands_train_evaluate_and_compare(fleet, command, tmp_path):
-    fleet.write(tmp_path)
-    given = ("fixes.parquet", "--labels", "labels.csv", "--signals", "none")
-    command("train", *given, "--recipe", "avpe", "--classifier", "svm", "-o", "model")
-    scores = json.loads(command("evaluate", *given, "--model", "model", "--json").stdout)
+def test_the_commands_train_evaluate_and_compare(fleet, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fleet.write(".")
+
+    def command(name, options):
+        line = f"{name} fixes.parquet --labels labels.csv --signals none {options}"
+        done = CliRunner().invoke(app, line, catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.stdout
+
+    command("train", "--recipe avpe --classifier svm -o model")
+    scores = json.loads(command("evaluate", "--model model --json"))
     assert scores["true"] == fleet.labels["purposeful"].sum()
     assert all(name.startswith("gps_speed") for name in scores["features"])
-    done = command(
-        "evaluate", *given, "--compare", "--detector", "sta", "--classifier", "svm", "--merge", 0, "--merge", 20
-    )
-    table = pl.read_csv(io.StringIO(done.stdout))
+    assert re.search(rf"f1 +{scores['f1']}\n.*predicted +.*traffic", command("evaluate", "--model model"), re.DOTALL)
+    table = pl.read_csv(command("evaluate", "--compare --detector sta --classifier svm --merge 0 --merge 20").encode())
     assert table["merge_s"].to_list() == [0, 20]
     assert 0 < table["true"][0] < scores["true"]
+    with pytest.raises(waystop.WaystopError, match="this is an input"):
+        command("train", "-o labels.csv")

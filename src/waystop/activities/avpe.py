@@ -3,7 +3,6 @@
 import logging
 import os
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -13,12 +12,10 @@ from waystop.activities.avpe_features import MEASURES, Feature, measure_features
 from waystop.activities.model import PROBABILITY
 from waystop.activities.signals import Channel
 from waystop.core.arrays import Floats
-from waystop.core.errors import InputError
 from waystop.core.modelfile import Arrays, Settings, save_model_file
 from waystop.core.schema import FOUND_HALTS
 from waystop.core.tracks import Tracks
-from waystop.halts.detector import Spans
-from waystop.halts.merging import Merged
+from waystop.halts.detector import Detector, Spans
 from waystop.halts.registry import describe, rebuild
 
 log = logging.getLogger("waystop")
@@ -35,7 +32,7 @@ class AvpeModel:
     auc_by_count: the cross-validated AUC with each number of features that was tried.
     """
 
-    detector: Merged
+    detector: Detector
     features: list[Feature] = field(repr=False)
     activities: dict[str, bool]
     classifier: Forest | Svm = field(repr=False)
@@ -65,15 +62,10 @@ class AvpeModel:
         )
 
     def _reason(self, halts: pl.DataFrame) -> pl.Expr:
-        """Names any signal that a halt had to do without. A signal that no halt has is an error."""
+        """Names any signal that a halt had to do without."""
         reason = pl.lit("its signals are most like those of this activity")
         for signal in dict.fromkeys(feature.channel.signal for feature in reversed(self.features)):
             unknown = halts[f"unknown:{signal}"]
-            if unknown.any() and unknown.all():
-                raise InputError(
-                    f"This AVPE model needs the signal {signal!r}, which these fixes lack. Name its column with "
-                    "--column, train without it (see --signals), or use the default recipe, which can do without."
-                )
             if unknown.sum() > 0.05 * len(halts):
                 log.warning("%s is unknown in %d of %d halts, which are guessed.", signal, unknown.sum(), len(halts))
             reason = pl.when(unknown).then(pl.lit(f"a guess, as {signal} is unknown here")).otherwise(reason)
@@ -81,8 +73,7 @@ class AvpeModel:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         settings = {
-            "detector": describe(self.detector.detector),
-            "merge_within_s": self.detector.within.total_seconds(),
+            "detector": describe(self.detector),
             "features": self.features,
             "activities": self.activities,
             "importances": self.importances,
@@ -98,7 +89,7 @@ class AvpeModel:
         if not features or any(feature.measure not in MEASURES for feature in features):
             raise ValueError("it lists unknown features")
         return cls(
-            Merged(rebuild(settings["detector"]), timedelta(seconds=settings["merge_within_s"])),
+            rebuild(settings["detector"]),
             features,
             activities,
             build_classifier(arrays, len(features), len(activities)),

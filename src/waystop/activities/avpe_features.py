@@ -11,6 +11,7 @@ import polars as pl
 from waystop.activities.avpe_rows import Rows
 from waystop.activities.signals import Channel
 from waystop.core.arrays import Floats, Ints
+from waystop.core.errors import InputError
 from waystop.core.jit import kernel
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
@@ -46,11 +47,17 @@ def measure_features(tracks: Tracks, spans: Spans, features: Sequence[Feature]) 
     signals = tracks.signals.to_dict() | {GPS_SPEED: pl.Series(speed_mps, nan_to_null=True)}
     tracks = replace(tracks, signals=pl.DataFrame(signals))
     rows, measured = Rows.of(tracks), {}
-    for channel in {feature.channel for feature in features}:
+    for channel in dict.fromkeys(feature.channel for feature in features):
+        if len(values := channel.values(tracks)) < len(tracks):
+            raise InputError(
+                f"This AVPE model needs the signal {channel.signal!r}, which these fixes lack. Give fixes that have "
+                "it, train without it (see --signals), or use the default recipe, which can do without."
+            )
         measured[channel] = np.full((len(spans), len(MEASURES)), np.nan)
-        if len(values := channel.values(tracks)):
+        if len(spans):
             source, valid = rows.latest(tracks.signals[channel.signal])
-            _summarise(values[source], valid, spans.first, spans.last, measured[channel])
+            values = values[source]
+            _summarise(values, valid * np.isfinite(values), spans.first, spans.last, measured[channel])
     return np.column_stack([measured[channel][:, MEASURES.index(measure)] for channel, measure in features])
 
 

@@ -20,9 +20,5 @@ class Merged:
     def detect(self, tracks: Tracks) -> Spans:
         require(isinstance(self.within, timedelta), "within must be a timedelta.")
         spans = self.detector.detect(tracks)
-        if not len(spans):
-            return spans
         apart = spans.start[1:] - spans.end[:-1] >= self.within / timedelta(microseconds=1)
-        apart |= np.diff(tracks.vehicle_of(spans.first)) > 0
-        opens, closes = np.r_[True, apart], np.r_[apart, True]
-        return Spans(spans.first[opens], spans.last[closes], spans.start[opens], spans.end[closes])
+        return spans.joined(apart | (np.diff(tracks.vehicle_of(spans.first)) > 0))

@@ -45,7 +45,7 @@ def train_avpe(
     return fit_avpe(tracks, labels, Merged(tuned(tracks, labels, detector, seed), merge_within), classifier, seed)
 
 
-def fit_avpe(tracks: Tracks, labels: pl.DataFrame, detector: Merged, classifier: str, seed: int) -> AvpeModel:
+def fit_avpe(tracks: Tracks, labels: pl.DataFrame, detector: Detector, classifier: str, seed: int) -> AvpeModel:
     """Choose features and fit the classifier, on the halts that have one label in over half their time."""
     require(classifier in CLASSIFIERS, f"There is no classifier {classifier!r}. Choose from {', '.join(CLASSIFIERS)}.")
     spans = detector.detect(tracks)

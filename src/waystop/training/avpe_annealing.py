@@ -11,6 +11,7 @@ from scipy.optimize import dual_annealing
 from waystop.activities.avpe_rows import Rows
 from waystop.core.activities import DRIVING
 from waystop.core.arrays import Floats
+from waystop.core.progress import progress
 from waystop.core.schema import SECOND_US
 from waystop.core.tracks import Tracks
 from waystop.halts.cbsmot import CBSMoT
@@ -70,12 +71,10 @@ def tuned(tracks: Tracks, labels: pl.DataFrame, name: str | Detector, seed: int)
     def detector(logarithms: Floats) -> Detector:
         return space.detector(*np.exp(logarithms).round(3).tolist())
 
-    best = dual_annealing(
-        lambda logarithms: -100 * dice(detector(logarithms)),
-        np.log(space.ranges),
-        maxfun=TRIALS,
-        initial_temp=10,
-        no_local_search=True,
-        rng=seed,
-    )
+    def loss(logarithms: Floats) -> float:
+        next(trials, None)
+        return -100 * dice(detector(logarithms))
+
+    trials = progress(range(TRIALS), f"Tuning {name}", unit="trial")
+    best = dual_annealing(loss, np.log(space.ranges), maxfun=TRIALS, initial_temp=10, no_local_search=True, rng=seed)
     return detector(best.x)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from waystop.activities.registry import load_model
 from waystop.cleaning.clean import to_tracks
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
-from waystop.halts.merging import Merged
 from waystop.halts.survey import span_table
 from waystop.pipeline.stages import find_activities
 from waystop.training.evaluation_scores import auc, score_stops, weighted_auc
@@ -66,8 +64,7 @@ def evaluate(
 def assess(fixes: pl.DataFrame, labels: pl.DataFrame, model: Model) -> Evaluation:
     """`evaluate`, on tables that have been read and checked."""
     halts, tracks = find_activities(fixes, model=model).halts, to_tracks(fixes)[0]
-    # Pieces that touch are one halt to a detector that has no model to judge them.
-    spans = Merged(model.detector, timedelta(microseconds=1)).detect(tracks)
+    spans = model.detector.detect(tracks).joined()
     bare = score_stops(labels, span_table(tracks, tracks.vehicle_of(spans.first), spans.start, spans.end))
     scores = score_stops(labels, halts.filter("purposeful"))
     judged = _with_labels(halts, labels, tracks)

@@ -41,7 +41,7 @@ def compare(
     tracks, test_fixes, test_labels = to_tracks(fixes.filter(known))[0], fixes.filter(held), labels.filter(held)
     dice = dice_scorer(to_tracks(test_fixes)[0], test_labels)
 
-    bases = {name: tuned(tracks, labels, name, seed) for name in progress(detectors, "Tuning", unit="detector")}
+    bases = {name: tuned(tracks, labels, name, seed) for name in detectors}
     rows = []
     for name, within, classifier in progress(
         list(product(bases, merge_within, classifiers)), "Comparing", unit="model"

@@ -44,6 +44,7 @@ def train(
 
     if label_from is None:
         fixes, labels = labelled(fixes, labels)
+        require(labels["purposeful"].any(), "The labels hold one class: none is of a stop. Label the stops too.")
     else:
         require(label_from not in (signals or ()), f"{label_from} makes the labels, so leave it out of --signals.")
         fixes = read(fixes)
@@ -52,6 +53,6 @@ def train(
         fixes = fixes.filter(pl.col("vehicle").is_in(labels["vehicle"].unique().implode()))
         fixes.drop_in_place(label_from)
     fixes = with_signals(fixes, signals)
-    return (
-        train_avpe(fixes, labels, seed=seed, **options) if recipe == "avpe" else train_boosted(fixes, labels, seed=seed)
-    )
+    if recipe == "avpe":
+        return train_avpe(fixes, labels, seed=seed, **options)
+    return train_boosted(fixes, labels, seed=seed)
