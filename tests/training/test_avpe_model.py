@@ -19,7 +19,7 @@ SECOND = timedelta(seconds=1)
 
 
 def cars(seed):
-    return waystop.simulate(3, 3, interval=4 * SECOND, classes=["car"], seed=seed)
+    return waystop.simulate(4, 4, interval=4 * SECOND, classes=["car"], seed=seed)
 
 
 @pytest.fixture(scope="module")

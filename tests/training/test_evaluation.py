@@ -93,7 +93,7 @@ def test_the_commands_train_evaluate_and_compare(fleet, tmp_path, monkeypatch):
     fleet.write(".")
 
     def command(name, options):
-        line = f"{name} fixes.parquet --labels labels.csv --signals none {options}"
+        line = f"{name} fixes.parquet --labels labels.csv --signals gear {options}"
         done = CliRunner().invoke(app, line, catch_exceptions=False)
         assert done.exit_code == 0, done.output
         return done.stdout
@@ -101,7 +101,7 @@ def test_the_commands_train_evaluate_and_compare(fleet, tmp_path, monkeypatch):
     command("train", "--recipe avpe --classifier svm -o model")
     scores = json.loads(command("evaluate", "--model model --json"))
     assert scores["true"] == fleet.labels["purposeful"].sum()
-    assert all(name.startswith("gps_speed") for name in scores["features"])
+    assert all(name.startswith(("gps_speed", "gear=")) for name in scores["features"])
     assert re.search(rf"f1 +{scores['f1']}\n.*predicted +.*traffic", command("evaluate", "--model model"), re.DOTALL)
     table = pl.read_csv(command("evaluate", "--compare --detector sta --classifier svm --merge 0 --merge 20").encode())
     assert table["merge_s"].to_list() == [0, 20]
