@@ -79,7 +79,7 @@ def _choose(points: Floats, candidates: list[Floats]) -> Floats:
     """The finest division whose last type took away a good share of the scatter that was left."""
     scatter = np.array([_scatter(points, centres) for centres in candidates])
     worthwhile = np.flatnonzero(scatter[1:] <= (1 - _LEAST_GAIN) * scatter[:-1]) + 1
-    return candidates[worthwhile.max(initial=min(1, len(candidates) - 1))]
+    return candidates[int(worthwhile.max(initial=min(1, len(candidates) - 1)))]
 
 
 def _scatter(points: Floats, centres: Floats) -> float:
@@ -89,7 +89,7 @@ def _scatter(points: Floats, centres: Floats) -> float:
 def _members(points: Floats, centres: Floats) -> Floats:
     """(points, centres): 1 for each point's nearest centre."""
     nearest = ((centres**2).sum(axis=1) - 2 * (points @ centres.T)).argmin(axis=1)
-    return np.eye(len(centres), dtype=np.float32)[nearest]
+    return np.asarray(np.eye(len(centres), dtype=np.float32)[nearest])
 
 
 def _squared_distances(points: Floats, centres: Floats) -> Floats:

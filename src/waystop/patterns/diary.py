@@ -112,7 +112,7 @@ def _label(spans: pl.DataFrame, layout: Layout, choose_zones: bool) -> tuple[pl.
     """A span for each activity of each episode, with its position in the layout."""
     cells = spans.group_by("activity", "zone").agg(slots=(pl.col("last") - pl.col("first")).sum())
     cells = cells.sort("slots", "activity", "zone", descending=True)
-    named = activities_in(cells["activity"].unique())
+    named = activities_in(cells["activity"].unique(), layout.activities)
     activities = {activity for names in named.values() for activity in names}
     if {"pickup", "delivery"} <= activities or "pickup_delivery" in activities:
         activities |= {"pickup", "delivery", "pickup_delivery"}

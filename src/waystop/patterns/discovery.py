@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -26,6 +26,15 @@ _GENERATED_DAYS = 275
 _LOSSES = {"method": pl.String, "epoch": pl.Int64, "train_loss": pl.Float64, "test_loss": pl.Float64}
 
 
+class _Days(NamedTuple):
+    """All days, those to fit on and those to score on, in one layout; and how they were parted."""
+
+    every: Slots
+    train: Slots
+    held_out: Slots
+    split: str
+
+
 def find_patterns(
     diary: Any,
     model: PatternModel | None = None,
@@ -45,39 +54,30 @@ def find_patterns(
     require(len({each.kind for each in models}) == len(models), "Compare models of different kinds.")
     for each in models:
         each.check()
-    with threadpool_limits(1):  # As in PatternModel.fit.
-        return _analyse(models, *_prepare(diary, test, seed), day_types, curve_k, seed)
+    with threadpool_limits(1):  # For the reasons in PatternModel.fit.
+        return _analyse(_prepare(diary, test, seed), models, day_types, curve_k, seed)
 
 
-def _analyse(
-    models: list[PatternModel],
-    slots: Slots,
-    train: Slots,
-    held_out: Slots,
-    split: str,
-    day_types: int | None,
-    curve_k: int,
-    seed: int,
-) -> Patterns:
-    scored = [replace(each).fit(train, held_out) for each in models]
-    final = scored[0] if train is slots else replace(models[0]).fit(slots)
-    rebuilt = {each.kind: (each.n_components_, each.rebuild(held_out)) for each in scored}
-    code = final.transform(slots)
-    pca = _pca(slots, SIGNATURE_LENGTH, [final])
-
+def _analyse(days: _Days, models: list[PatternModel], n_types: int | None, curve_k: int, seed: int) -> Patterns:
+    slots, train, held_out, _ = days
+    day_type, representatives = find_day_types(slots, n_types, seed)
     episodes = to_episodes(slots.grid)
-    day_type, representatives = find_day_types(slots, day_types, seed)
     counts = count_slots(episodes, day_type, (len(representatives), *slots.layout.shape))
     rare = unusual.rare_cells(counts)
     unusualness = unusual.unusualness(episodes, day_type, rare)
-    eigenvectors = pca.components_[pca.explained_variance_ratio_ > 1e-9][:EIGENBEHAVIOURS]
-    per_day = {"day_type": day_type + 1, "unusualness": unusualness} | {
-        f"code_{k + 1}": c for k, c in enumerate(code.T)
-    }
 
+    scored = [replace(model).fit(train, held_out) for model in models]
+    rebuilt = {model.kind: (model.n_components_, model.rebuild(held_out)) for model in scored}
     judged = {scores.BASELINE: (0, scores.commonest(train, held_out)), **rebuilt}
     comparison = scores.compare(held_out, judged)
-    activity_errors = pl.concat(scores.activity_errors(name, held_out, days) for name, (_, days) in judged.items())
+    activity_errors = pl.concat(scores.activity_errors(name, held_out, made) for name, (_, made) in judged.items())
+
+    final = scored[0] if train is slots else replace(models[0]).fit(slots)
+    generator = next((model for model in (final, *scored) if isinstance(model, Generator)), None)
+    code, pca = final.transform(slots), _pca(slots, SIGNATURE_LENGTH, [final])
+    eigenvectors = pca.components_[pca.explained_variance_ratio_ > 1e-9][:EIGENBEHAVIOURS]
+    per_day = {"day_type": day_type + 1, "unusualness": unusualness}
+    per_day |= {f"code_{k + 1}": numbers for k, numbers in enumerate(code.T)}
     return Patterns(
         method=final.kind,
         model=final,
@@ -91,30 +91,27 @@ def _analyse(
         activity_errors=activity_errors,
         curve=scores.error_curve(_pca(train, curve_k, scored), held_out),
         losses=_losses(scored),
-        generated=next(
-            (m.sample(_GENERATED_DAYS, seed=seed) for m in (final, *scored) if isinstance(m, Generator)), None
-        ),
+        generated=generator.sample(_GENERATED_DAYS, seed=seed) if generator else None,
         eigenvectors=eigenvectors.reshape(-1, *slots.layout.shape),
         eigenbehaviours=_eigenbehaviours(pca, len(eigenvectors)),
         day_types=describe_day_types(slots, counts, representatives),
         day_type_rhythms=counts / counts.sum(axis=1, keepdims=True),
         signatures=signatures(slots, code if pca is final else pca.transform(slots), day_type),
         unusual_days=unusual.unusual_days(slots, day_type, rare, unusualness),
-        metrics=_metrics(final, slots, held_out, split, comparison, activity_errors),
+        metrics=_metrics(final, days, comparison, activity_errors),
     )
 
 
-def _prepare(diary: Any, test: Any, seed: int) -> tuple[Slots, Slots, Slots, str]:
-    """All days, those to fit on and those to score on, in one layout; and how they were parted."""
+def _prepare(diary: Any, test: Any, seed: int) -> _Days:
     slots = diary if isinstance(diary, Slots) else to_slots(diary)
     _require_days(slots, FEWEST_DAYS, "Patterns need")
     if test is None:
-        return slots, *scores.split_by_vehicle(slots, seed)
+        return _Days(slots, *scores.split_by_vehicle(slots, seed))
     test = test if isinstance(test, Slots) else to_slots(test, like=slots.layout)
     _require_days(test, 1, "The test diary needs")
     layout = slots.layout.holding(slots.layout.pairs + test.layout.pairs)
     slots = slots.relabel(layout)
-    return slots, slots, test.relabel(layout), "the test diary"
+    return _Days(slots, slots, test.relabel(layout), "the test diary")
 
 
 def _require_days(slots: Slots, fewest: int, who_needs: str) -> None:
@@ -149,9 +146,8 @@ def _eigenbehaviours(pca: PCA, n: int) -> pl.DataFrame:
     )
 
 
-def _metrics(
-    model: PatternModel, slots: Slots, held_out: Slots, split: str, comparison: pl.DataFrame, by_activity: pl.DataFrame
-) -> dict[str, Any]:
+def _metrics(model: PatternModel, days: _Days, comparison: pl.DataFrame, by_activity: pl.DataFrame) -> dict[str, Any]:
+    slots, _, held_out, split = days
     return {
         **comparison.row(1, named=True),
         "k": model.n_components_,

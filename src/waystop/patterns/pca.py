@@ -153,7 +153,7 @@ def _lanczos(times: Callable[[Floats], Floats], size: int, k: int) -> tuple[Floa
     random = np.random.default_rng(0)
     limit = min(size, 4 * k + 200)
     basis, diagonal, beside = np.empty((limit, size)), np.zeros(limit), np.zeros(limit)
-    vector = random.normal(size=size)
+    vector: Floats = random.normal(size=size)
     for j in range(limit):
         basis[j] = vector / np.linalg.norm(vector)
         vector = times(basis[j])

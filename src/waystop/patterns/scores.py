@@ -49,7 +49,7 @@ def paper_error(days: Slots, rebuilt: Slots) -> float:
         return wrong_slots(days, rebuilt) * 2 / len(rebuilt.layout.labels)
     wrong = entries = 0
     for real, made in zip(days.batches(), rebuilt.batches(), strict=True):
-        differs = np.not_equal(*(list(each.matrix(overlapping=True).values()) for each in (real, made)))
+        differs = np.not_equal([*real.matrix(overlapping=True).values()], [*made.matrix(overlapping=True).values()])
         wrong, entries = wrong + int(differs.sum()), entries + differs.size
     return wrong / entries
 

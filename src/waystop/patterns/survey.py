@@ -11,7 +11,8 @@ _ANSWERS = {
     "off_shift": ("ChangeShift", "Start/end my shift, change driver", "Start/end my shift", "Change driver"),
     "pickup": ("Pick up cargo", "Pick up trailer"),
     "delivery": ("Deliver cargo", "Drop off trailer"),
-    "work_other": ("Fueling", "Maintenance", "Other work-related business", "Provide services"),
+    "pickup_delivery": ("Pickup/Delivery",),
+    "work_other": ("Work (other)", "Fueling", "Maintenance", "Other work-related business", "Provide services"),
     "rest": ("Meal", "Resting"),
     "anomaly": ("Fail to deliver/pick up", "Queuing", "Personal errands"),
     "travel": ("Travel as indicated by GPS and verified by user",),
@@ -19,19 +20,19 @@ _ANSWERS = {
 }
 
 
-def activities_in(cells: Iterable[str]) -> dict[str, list[str]]:
-    """The activities that each cell names.
+def activities_in(cells: Iterable[str], known: Iterable[str]) -> dict[str, list[str]]:
+    """The activities that each cell names. It may name several, parted by ; or |.
 
-    A cell may name several, parted by ; or |. If most names are Table 1's, its answers become its types.
-    Otherwise the diary has its own set, in which "meal" need not mean rest.
+    If most of the names that are not yet known are Table 1's answers, those become its types. Otherwise the diary
+    has a set of its own, in which "meal" need not mean rest.
     """
     named = {cell: [name.strip() for name in re.split("[;|]", cell) if name.strip()] or ["gap"] for cell in cells}
-    names = {name for parts in named.values() for name in parts}
-    table = {_letters(answer): kind for kind in TYPES for answer in (kind, *_ANSWERS.get(kind, ()))}
-    types = {name: table[_letters(name)] for name in names if _letters(name) in table}
-    if len(types) * 2 <= len(names):
+    new = {name for names in named.values() for name in names} - {*TYPES, *known}
+    table = {_plain(answer): kind for kind, answers in _ANSWERS.items() for answer in (kind, *answers)}
+    types = {name: table[_plain(name)] for name in new if _plain(name) in table}
+    if len(types) * 2 <= len(new):
         types = {name: kind for name, kind in types.items() if kind in ("travel", "gap")}
-    return {cell: [types.get(name, name) for name in parts] for cell, parts in named.items()}
+    return {cell: [types.get(name, name) for name in names] for cell, names in named.items()}
 
 
 def rank(activity: str) -> tuple[float, str]:
@@ -39,5 +40,5 @@ def rank(activity: str) -> tuple[float, str]:
     return (TYPES.index(activity) if activity in TYPES else TYPES.index("travel") - 0.5), activity
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+def _plain(name: str) -> str:
+    return re.sub(r"\W", "", name.casefold())

@@ -43,7 +43,7 @@ def _fit(signs: Floats, k: int | None, m: float | None, random: np.random.Genera
 
 
 def _least_k(signs: Floats, m: float) -> int:
-    too_few, enough = 0, signs.shape[1]
+    too_few, enough = 0, len(signs.T)
     while enough - too_few > 1:
         k = min(max(4, 2 * too_few), (too_few + enough) // 2)
         if _descend(signs, k, m, _ROUGH).explained(signs) >= DEVIANCE_TARGET:
@@ -98,7 +98,8 @@ class _Objective:
 
     def centred(self, mu: Floats) -> Floats:
         np.multiply(self.observed, mu.astype(np.float32), out=self.offsets)
-        return np.subtract(self.saturated, self.offsets, out=self.offsets)
+        np.subtract(self.saturated, self.offsets, out=self.offsets)
+        return np.asarray(self.offsets)
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
         mu, basis = self.unpack(point)

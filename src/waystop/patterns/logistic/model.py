@@ -52,7 +52,7 @@ class LogisticPCA(PatternModel):
         columns = (self.weights_[name].tolist() for name in ("k", "m", "deviance", "null_deviance"))
         each = [
             {"activity": label, "k": k, "m": m, "deviance_explained": 1 - deviance / null if null else 1.0}
-            for label, k, m, deviance, null in zip(self.layout_.parts or [None], *columns, strict=True)
+            for label, k, m, deviance, null in zip(self.layout_.parts or ["matrix"], *columns, strict=True)
         ]
         return {"deviance_explained": self.deviance_explained_, "activities": each}
 

@@ -13,10 +13,11 @@ def balanced_half(grid: Ints, n_activities: int, random: np.random.Generator) ->
     in their episodes and hours of each activity.
     """
     episodes = to_episodes(grid)
-    traits = np.zeros((len(grid), 2, n_activities))
-    np.add.at(traits, (episodes.row, 0, episodes.activity), 1)
-    np.add.at(traits, (episodes.row, 1, episodes.activity), (episodes.end - episodes.start) * 24 / grid.shape[1])
-    traits = np.hstack([traits, np.sqrt(traits)]).reshape(len(grid), -1)
+    cell, hours = episodes.row * n_activities + episodes.activity, (episodes.end - episodes.start) * 24 / grid.shape[1]
+    totals = np.hstack(
+        [np.bincount(cell, each, len(grid) * n_activities).reshape(len(grid), -1) for each in (None, hours)]
+    )
+    traits = np.hstack([totals, np.sqrt(totals)])
     pairs = np.lexsort((random.random(len(grid)), np.diff(episodes.offsets))).reshape(-1, 2)[::-1]
     excess = np.zeros(traits.shape[1])
     for pair in pairs:

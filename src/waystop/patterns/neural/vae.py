@@ -18,19 +18,18 @@ from waystop.patterns.neural.writer import Writer, draw, seen_to_follow
 from waystop.patterns.slots import Slots
 
 _KL_WEIGHT = 2e-3
-_CUT_BLUR = 0.02
+#: The spread of a cut, as a share of the day. It leaves the writer to set exact times.
+_CUT_BLUR = 0.07
 _WRITER_DAYS = 10_000
-_WRITER_EPOCHS = 40
+_WRITER_EPOCHS = 60
 _WRITER_BATCH = 128
-_WRITER_MOST_STEPS = 150
+_WRITER_MOST_STEPS = 100
 _DAYS_PER_GAUSSIAN = 30
 _MOST_GAUSSIANS = 32
 _MOST_VALUES = 32
 _FEWEST_DAYS_OF_A_VALUE = 5
 _POOL_DAYS = 4000
 _MOST_HALVINGS = 4
-_RATE = 4e-3
-_WD = 0.05
 
 
 @dataclass
@@ -56,7 +55,9 @@ class VAE(Autoencoder, Generator):
 
         cuts, encoded = self._encoded(slots.grid)
         mean = np.hstack([cuts, encoded[:, : self._n_learnt]])
-        spread = np.hstack([np.full_like(cuts, _CUT_BLUR), np.exp(encoded[:, self._n_learnt :] / 2)])
+        spread = np.hstack(
+            [np.full_like(cuts, _CUT_BLUR / slots.layout.days_per_row), np.exp(encoded[:, self._n_learnt :] / 2)]
+        )
         conditions, meets = _conditions(slots.days)
         episodes = to_episodes(slots.grid)
         writer = Writer(slots.layout, seen_to_follow(episodes, slots.layout))
@@ -73,7 +74,7 @@ class VAE(Autoencoder, Generator):
             return [array.reshape(steps, _WRITER_BATCH, *array.shape[1:]) for array in arrays]
 
         weights = writer.new_weights(self.n_components + len(conditions) + 1, random)
-        optimiser = annealed_adam(_RATE, _WRITER_EPOCHS * steps, weight_decay=_WD)
+        optimiser = annealed_adam(4e-3, _WRITER_EPOCHS * steps, weight_decay=0.05)
         *_, weights = descend(writer.loss, weights, optimiser, draw_epoch, _WRITER_EPOCHS, "Learning to write days")
         return weights | _fit_prior(mean, spread, meets, random) | {"follows": writer.follows, "conditions": conditions}
 
