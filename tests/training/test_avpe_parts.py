@@ -126,8 +126,9 @@ def test_the_forest_predicts_as_scikit_learn_does(blobs):
     assert ours[:, [0, 1, 3]] == pytest.approx(theirs.predict_proba(features + 0.3), abs=1e-6)
 
 
-def test_the_svm_decides_as_libsvm_does_on_scaled_features(blobs):
-    features, classes = blobs
+@pytest.mark.parametrize("highest", [1, 3])
+def test_the_svm_decides_as_libsvm_does_on_scaled_features(blobs, highest):
+    features, classes = blobs[0], blobs[1].clip(0, highest)
     scaled = (features - features.min(axis=0)) / np.ptp(features, axis=0)
     ours = fit_svm(features, classes, 4, seed=0)[0].predict(features).argmax(axis=1)
     assert np.mean(ours == SVC(kernel="linear").fit(scaled, classes).predict(scaled)) > 0.97

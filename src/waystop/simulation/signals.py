@@ -73,7 +73,8 @@ def _steering_deg(route: Route, along_m: Floats, speed_mps: Floats, random: np.r
     bend_m, turn = route.along_m[1:][moves][:-1], np.diff(np.unwrap(heading))
     nearest = np.searchsorted((bend_m[:-1] + bend_m[1:]) / 2, along_m)
     wheel_deg = (230 * turn[nearest]).clip(-520, 520) * (1 - abs(along_m - bend_m[nearest]) / 10).clip(0)
-    wheel_deg *= speed_mps.clip(0.1, 1)  # Drivers straighten the wheel as they come to rest.
+    # Drivers come to rest with the wheel roughly straight, wherever that is.
+    wheel_deg = wheel_deg * speed_mps.clip(0, 1) + 30 * np.sin(along_m / 3) ** 3 / (1 + speed_mps)
     steering_deg: Floats = (wheel_deg + random.normal(0, 2.5, len(along_m)) * (speed_mps > 0)).round(1)
     return steering_deg
 

@@ -4,7 +4,7 @@ import numpy as np
 from kneed import KneeLocator
 
 from waystop.core.arrays import Array, Floats, Ints
-from waystop.core.progress import progress
+from waystop.core.jit import in_threads
 from waystop.core.schema import SECOND_US
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
@@ -55,13 +55,16 @@ def auc_by_count(features: Floats, classes: Ints, folds: Ints, fit: Fit, seed: i
     total, n_classes = features.shape[1], int(classes.max()) + 1
     counts = sorted({min(count, total) for count in (*range(1, 6), *(int(6 * (4 / 3) ** k) for k in range(20)))})
     chances = np.zeros((len(counts), len(classes), n_classes))
-    for fold in progress(np.unique(folds), "Choosing features", unit="fold"):
+
+    def predict(fold: int) -> None:
         held, known = folds == fold, np.random.default_rng(seed).permutation(np.flatnonzero(folds != fold))
         known = known[:MAX_FOLD_HALTS]
         ranking = mrmr(features[known], classes[known])
         for count, predicted in zip(counts, chances, strict=True):
             chosen = features[:, ranking[:count]]
             predicted[held] = fit(chosen[known], classes[known], n_classes, seed)[0].predict(chosen[held])
+
+    in_threads(predict, np.unique(folds).tolist(), "Choosing features")
     return {count: round(weighted_auc(classes, predicted), 4) for count, predicted in zip(counts, chances, strict=True)}
 
 

@@ -42,10 +42,8 @@ def compare(
     dice = dice_scorer(to_tracks(test_fixes)[0], test_labels)
 
     bases = {name: tuned(tracks, labels, name, seed) for name in detectors}
-    rows = []
-    for name, within, classifier in progress(
-        list(product(bases, merge_within, classifiers)), "Comparing", unit="model"
-    ):
+    variants, rows = list(product(bases, merge_within, classifiers)), []
+    for name, within, classifier in progress(variants, "Comparing", unit="model"):
         model = fit_avpe(tracks, labels, Merged(bases[name], within), classifier, seed)
         setting = {"detector": name, "merge_s": within.total_seconds(), "classifier": classifier}
         fitted = {"dice": round(dice(model.detector), 4), "features": len(model.features)}

@@ -49,13 +49,12 @@ def auc(positive: Bools, score: Floats) -> float:
 
 def weighted_auc(classes: Ints, chances: Floats) -> float:
     """Each class against the rest, weighted by its size."""
-    return float(
-        np.average([auc(classes == k, chances[:, k]) for k in range(classes.max() + 1)], weights=np.bincount(classes))
-    )
+    sizes = np.bincount(classes)
+    return float(np.average([auc(classes == k, chances[:, k]) for k in range(len(sizes))], weights=sizes))
 
 
 def _numbered(spans: pl.DataFrame) -> pl.DataFrame:
-    times = spans.select("vehicle", pl.col("start", "end").cast(pl.Int64))
+    times = spans.select("vehicle", pl.col("start", "end").dt.epoch("us"))
     return times.sort("vehicle", "start", "end").with_row_index("row")
 
 
