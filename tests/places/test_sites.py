@@ -73,6 +73,13 @@ def test_a_polygon_wins_over_a_circle_beside_it_but_not_over_one_inside():
     assert place.to_list() == ["estate", "beside", "yard", "inside", "P1"]
 
 
+def test_a_polygon_may_cross_the_antimeridian():
+    log = Log(origin=(-16.8, 180.0)).stop(5, -50).drive(1).stop(5, 50).drive(1).stop(5, 900)
+    farm = shapely.Polygon([(179.999, -16.81), (-179.999, -16.81), (-179.999, -16.79), (179.999, -16.79)])
+    named = sites({"name": "farm", "east": 0, "polygon": farm.wkb})
+    assert build_stops(findings(log), sites=named)["place"].to_list() == ["farm", "farm", "P1"]
+
+
 def test_ids_stay_distinct_whatever_the_names():
     names = ["Shop", "Shop", "Shop (2)", "P1"]
     named = sites(*({"name": name, "east": 1000 * at} for at, name in enumerate(names)))

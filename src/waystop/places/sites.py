@@ -54,10 +54,16 @@ def _polygon_of(lat: Floats, lon: Floats, polygons: pl.DataFrame) -> Ints:
     import shapely
 
     shapes = shapely.from_wkb(polygons["polygon"].to_list())
+    # Shapes across the antimeridian get longitudes of 0..360, and western positions are tried in that form too.
+    west, _, east, _ = shapely.bounds(shapes).T
+    across = east - west > 180
+    shapes[across] = shapely.transform(shapes[across], lambda xy: np.c_[xy[:, 0] % 360, xy[:, 1]])
+    again = np.flatnonzero((lon < 0) & across.any())
+    points = shapely.points(np.r_[lon, lon[again] + 360], np.r_[lat, lat[again]])
     by_size = np.argsort(shapely.area(shapes), kind="stable")
-    rank, point = shapely.STRtree(shapely.points(lon, lat)).query(shapes[by_size], predicate="intersects")
+    rank, point = shapely.STRtree(points).query(shapes[by_size], predicate="intersects")
     smallest = np.full(len(lat), len(shapes))
-    np.minimum.at(smallest, point, rank)
+    np.minimum.at(smallest, np.r_[np.arange(len(lat)), again][point], rank)
     return _pick(polygons["row"].to_numpy()[by_size], smallest)
 
 
