@@ -35,11 +35,14 @@ def plain(view: Lesson, weight: float, unsure: pl.Expr | None = None) -> Lesson:
 
 def default_lessons(random: np.random.Generator):
     fixes, labels = real("couriers-train")
-    yield from (plain(view, 1.5) for view in lessons(to_tracks(fixes)[0], labels, (), random))
+    # These rounds have next to no traffic, so once thinned they would teach that any minute's standstill is a stop.
+    for view in lessons(to_tracks(fixes)[0], labels, (), random):
+        yield plain(view, 1.5, unsure=pl.col("interval") > 10)
     # Buses show what real traffic looks like. Their own brief stops are no truck's or car's, so they are left out.
     fixes, labels = real("zurich-train")
+    brief = pl.col("purposeful") & (pl.col("duration") < 75)
     for view in lessons(to_tracks(fixes[GPS])[0], labels, (), random):
-        yield plain(view, 1.0, unsure=pl.col("purposeful"))
+        yield plain(view, 1.0 if view.pieces["interval"].median() < 10 else 5.0, unsure=brief)
     for seed, (interval_s, vehicles, days) in TOWNS.items():
         town = waystop.simulate(vehicles, days, interval=timedelta(seconds=interval_s), seed=seed)
         tracks = to_tracks(town.fixes[GPS])[0]

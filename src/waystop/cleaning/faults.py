@@ -142,6 +142,9 @@ def _mark_jumps(rows: Ints, time: Ints, lat: Floats, lon: Floats, cause: Ints, c
             near, far = (rows[low], rows[high - 1]) if forwards else (rows[high - 1], rows[low])
             if high - low >= min(CREDIBLE_FIXES, longest):
                 trusted = far
-            elif trusted >= 0 and not _within_reach(_apart_m(lat, lon, trusted, near), abs(time[near] - time[trusted])):
-                for row in rows[low:high]:
-                    cause[row] = SPIKE
+            elif trusted >= 0:
+                # A clock that lags and catches up makes small jumps too, so the longer a stretch, the more it takes.
+                allowed = abs(time[near] - time[trusted]) + abs(time[far] - time[near]) // 5
+                if not _within_reach(_apart_m(lat, lon, trusted, near), allowed):
+                    for row in rows[low:high]:
+                        cause[row] = SPIKE

@@ -20,7 +20,7 @@ from waystop.halts.standstills import Standstills
 from waystop.halts.survey import halt_table
 from waystop.training.labels import majority
 
-THINNED_S = (3, 6, 15, 60)
+THINNED_S = (3, 6, 15, 30, 60)
 GROUP_HALF_HOURS = (1, 2, 1, 3, 2, 8, 1, 2, 20)
 MAX_CATEGORIES = 8
 MAX_CHANNELS = 64
