@@ -42,10 +42,6 @@ def to_slots(
     `like` gives the slots and labels of an earlier layout, and new activities come after those.
     """
     layout = like or Layout((), (), slot, 7 if weekly else 1)
-    require(
-        layout.slot >= timedelta(minutes=1) and not timedelta(hours=12) % layout.slot,
-        "A slot must last a minute or more and divide 12 hours evenly, such as 5, 10 or 30 minutes.",
-    )
     require(0 <= max_unknown <= 1, "The greatest unknown share of a day must be from 0 to 1.")
     table = _on_wall_clock(diary)
     require(where is None or where in table.columns, f"The diary has no column {where!r}. It has: {table.columns}.")
@@ -92,12 +88,9 @@ def _to_spans(table: pl.DataFrame, layout: Layout, where: str | None) -> pl.Data
     endless = table.filter(pl.col("end") - pl.col("start") > MAX_EPISODE)
     if len(endless):
         vehicle, start, end = endless.select("vehicle", "start", "end").row(0)
-        raise InputError(
-            f"An episode of vehicle {vehicle!r} lasts over a year, from {start} to {end}. Check its dates."
-        )
-    first, last = (
-        -((_A_MONDAY_US - pl.col(c).dt.epoch("us")) // (layout.slot // _MICROSECOND)) for c in ("start", "end")
-    )
+        raise InputError(f"An episode of {vehicle!r} lasts over a year, from {start} to {end}. Check its dates.")
+    slot_us = layout.slot // _MICROSECOND
+    first, last = (-((_A_MONDAY_US - pl.col(time).dt.epoch("us")) // slot_us) for time in ("start", "end"))
     return table.select(
         "vehicle",
         pl.col("activity").fill_null("gap"),
@@ -123,15 +116,8 @@ def _label(spans: pl.DataFrame, layout: Layout, choose_zones: bool) -> tuple[pl.
     pairs.sort(key=lambda pair: (rank(pair[0]), pair[1] or ""))
     layout = layout.holding(layout.pairs + pairs)
     codes = {pair: g for g, pair in enumerate(layout.pairs)}
-    lookup = pl.DataFrame(
-        [
-            (cell, zone, codes.get((a, zone), codes[a, None]))
-            for cell, zone, _ in cells.iter_rows()
-            for a in named[cell]
-        ],
-        schema={"activity": pl.String, "zone": pl.String, "code": pl.UInt8},
-        orient="row",
-    )
+    rows = [(cell, zone, codes.get((a, zone), codes[a, None])) for cell, zone, _ in cells.rows() for a in named[cell]]
+    lookup = pl.DataFrame(rows, {"activity": pl.String, "zone": pl.String, "code": pl.UInt8}, orient="row")
     return spans.join(lookup, on=["activity", "zone"], nulls_equal=True).drop("activity", "zone"), layout
 
 
@@ -144,9 +130,9 @@ def _to_rows(spans: pl.DataFrame, layout: Layout, others: pl.DataFrame) -> tuple
         spans = spans.with_columns(period=pl.int_ranges(period, (pl.col("last") - 1) // n + 1)).explode("period")
     else:
         spans = spans.with_columns(period=period)
-    days = spans.group_by("vehicle", "period").agg(pl.col("episode").min()).sort("vehicle", "period")
+    days = spans.select("vehicle", "period").unique().sort("vehicle", "period")
     _check_size(len(days) * n)
-    spans = spans.join(days.drop("episode").with_row_index("row"), on=["vehicle", "period"])
+    spans = spans.join(days.with_row_index("row"), on=["vehicle", "period"])
     inside = (pl.col("first", "last") - pl.col("period") * n).clip(0, n)
     spans = spans.select(inside + pl.col("row").cast(pl.Int64) * n, "code", "row", "episode")
     date = (pl.col("period") * layout.days_per_row + 4).cast(pl.Int32).cast(pl.Date)

@@ -1,15 +1,15 @@
 """The whole analysis: fit, score on held-out days, and describe days and vehicles."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from waystop.core.errors import require
 from waystop.patterns import scores, unusual
+from waystop.patterns.blas import one_thread
 from waystop.patterns.day_types import describe_day_types, find_day_types
 from waystop.patterns.diary import to_slots
 from waystop.patterns.episodes import count_slots, to_episodes
@@ -54,7 +54,7 @@ def find_patterns(
     require(len({each.kind for each in models}) == len(models), "Compare models of different kinds.")
     for each in models:
         each.check()
-    with threadpool_limits(1):  # For the reasons in PatternModel.fit.
+    with one_thread():
         return _analyse(_prepare(diary, test, seed), models, day_types, curve_k, seed)
 
 
@@ -160,7 +160,7 @@ def _metrics(model: PatternModel, days: _Days, comparison: pl.DataFrame, by_acti
         "split": split,
         "activities": slots.layout.labels,
         "slots": slots.layout.n_slots,
-        "parameters": asdict(model),
+        "parameters": model.parameters(),
         "fitted": model.summary(),
         "comparison": comparison.to_dicts(),
         "activity_errors": by_activity.to_dicts(),

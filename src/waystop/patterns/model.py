@@ -9,12 +9,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from waystop.core.arrays import Array, Floats, Ints
 from waystop.core.errors import InputError, require
 from waystop.core.jit import kernel
 from waystop.core.modelfile import Arrays, Settings, save_model_file
+from waystop.patterns.blas import one_thread
 from waystop.patterns.slots import Layout, Slots, numbered_days
 
 MAX_COMPONENTS = 512
@@ -40,7 +40,7 @@ class PatternModel(ABC):
         self.layout_ = slots.layout
         #: The loss on training and test days after each epoch.
         self.losses_: list[tuple[float, float | None]] = []
-        with threadpool_limits(1):  # BLAS's threads gain nothing on products this small, and change their last digits.
+        with one_thread():
             self.weights_ = self._fit(slots, None if test is None else test.relabel(slots.layout))
         return self
 
@@ -64,6 +64,10 @@ class PatternModel(ABC):
     def check(self) -> None:
         """Refuse parameters that cannot be used, or a method whose libraries are not installed."""
 
+    def parameters(self) -> Settings:
+        """As plain numbers, even where NumPy's were given."""
+        return {name: np.asarray(value).item() for name, value in asdict(self).items()}
+
     def summary(self) -> Settings:
         """What the fit chose or reached, for metrics.json."""
         return {"train_loss": self.losses_[-1][0]} if self.losses_ else {}
@@ -72,7 +76,7 @@ class PatternModel(ABC):
         """Write a file for `waystop.load_pattern_model`."""
         layout = self._fitted_layout()
         described = {**asdict(layout), "slot": layout.slot.total_seconds()}
-        save_model_file(path, self.kind, {"parameters": asdict(self), "layout": described}, self.weights_)
+        save_model_file(path, self.kind, {"parameters": self.parameters(), "layout": described}, self.weights_)
 
     @classmethod
     def restore(cls, settings: Settings, arrays: Arrays) -> Self:
@@ -111,8 +115,9 @@ class PatternModel(ABC):
 
     def _in_batches(self, n_rows: int, width: int, kind: type | np.dtype, work: Callable[[Ints], Array]) -> Array:
         result: Array = np.empty((n_rows, width), dtype=kind)
-        for rows in self.layout_.batches(n_rows):
-            result[rows] = work(rows)
+        with one_thread():
+            for rows in self.layout_.batches(n_rows):
+                result[rows] = work(rows)
         return result
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike
 
 from waystop.core.arrays import Array, Bools, Ints
-from waystop.core.errors import InputError
+from waystop.core.errors import InputError, require
 
 MAX_LABELS = 64
 _CELLS_AT_ONCE = 2**22
@@ -27,6 +28,13 @@ class Layout:
     slot: timedelta = timedelta(minutes=5)
     #: 1, or 7 for a week from Monday.
     days_per_row: int = 1
+
+    def __post_init__(self) -> None:
+        require(
+            self.slot >= timedelta(minutes=1) and not timedelta(hours=12) % self.slot,
+            "A slot must last a minute or more and divide 12 hours evenly, such as 5, 10 or 30 minutes.",
+        )
+        require(self.days_per_row in (1, 7), "A row must be a day or a week.")
 
     @property
     def labels(self) -> list[str]:
@@ -89,6 +97,9 @@ class Slots:
 
     def __len__(self) -> int:
         return len(self.grid)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self.grid, dtype=dtype, copy=copy)
 
     def take(self, rows: Array) -> "Slots":
         """Some of the rows, by position or by mask."""

@@ -30,13 +30,9 @@ def describe_rhythm(rhythm: Floats, layout: Layout) -> str:
     activities = np.array(layout.activities)
     idle = next((name for name in _IDLE if hours[activities == name].sum() >= hours.sum() / 24), None)
     resting = activities == idle
-    clauses = []
-    if idle:
-        (at_rest, at_work), busy = _IDLE[idle], rhythm[~resting].sum(axis=0)
-        if hours[~resting].sum() < 0.25:
-            return f"{at_rest} all {layout.row_name}"
-        when = clock_spans(busy >= 0.5, layout) or f"for {hours[~resting].sum():.1f} h at varying times"
-        clauses.append(f"{at_work} {when}")
+    if idle and hours[~resting].sum() < 0.25:
+        return f"{_IDLE[idle][0]} all {layout.row_name}"
+    clauses = [_shift(rhythm[~resting].sum(axis=0), *_IDLE[idle], layout)] if idle else []
     hours[resting] = 0
     main = [g for g in np.argsort(-hours, kind="stable")[:3] if hours[g] >= 0.15 * hours.sum()] or [hours.argmax()]
     named = [f"{_plain(layout, g)} ({hours[g]:.1f} h{_part_of_day(rhythm[g], layout)})" for g in main]
@@ -70,7 +66,20 @@ def clock_spans(chosen: Bools, layout: Layout) -> str:
     apart = starts[1:] - ends[:-1] > timedelta(minutes=30) / layout.slot
     starts, ends = starts[np.append(True, apart)], ends[np.append(apart, True)]
     longest = np.sort(np.argsort(starts - ends, kind="stable")[: max(3, layout.days_per_row)])
+    longest = longest[(ends - starts)[longest] >= (ends - starts).max() / 4]
     return ", ".join(_span(int(starts[i]), int(ends[i]), layout) for i in longest)
+
+
+def _shift(busy: Floats, at_rest: str, at_work: str, layout: Layout) -> str:
+    """When most of the days are busy; or idle, if the work runs through midnight."""
+    usually = busy >= 0.5
+    if usually.all():
+        return f"{at_work} all {layout.row_name}"
+    if usually.sum() < 0.6 * busy.sum():
+        return f"{at_work} for {busy.sum() * (layout.slot / timedelta(hours=1)):.1f} h at varying times"
+    if usually[0] and usually[-1]:
+        return f"{at_rest} {clock_spans(~usually, layout)}"
+    return f"{at_work} {clock_spans(usually, layout)}"
 
 
 def _span(start: int, end: int, layout: Layout) -> str:

@@ -27,7 +27,7 @@ _MOST_STEPS = 500
 
 def fit_projections(blocks: list[Floats], k: int | None, m: float | None, seed: int) -> list[Projection]:
     """A fit for each matrix. Unless given, m is chosen by cross-validation and k as the least that explains 90%."""
-    # Products this small are slower on BLAS's threads, so the cores take a matrix each.
+    # The cores take a matrix each. SciPy has just loaded a BLAS of its own, which `blas.one_thread` may not know.
     with threadpool_limits(1), ThreadPoolExecutor(thread_count()) as pool:
         fits = pool.map(lambda signs: _fit(signs, k, m, np.random.default_rng(seed)), blocks)
         return list(progress(fits, "Fitting logistic PCA", len(blocks), unit="activity"))

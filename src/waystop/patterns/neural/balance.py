@@ -13,10 +13,9 @@ def balanced_half(grid: Ints, n_activities: int, random: np.random.Generator) ->
     in their episodes and hours of each activity.
     """
     episodes = to_episodes(grid)
-    cell, hours = episodes.row * n_activities + episodes.activity, (episodes.end - episodes.start) * 24 / grid.shape[1]
-    totals = np.hstack(
-        [np.bincount(cell, each, len(grid) * n_activities).reshape(len(grid), -1) for each in (None, hours)]
-    )
+    cell, n_cells = episodes.row * n_activities + episodes.activity, len(grid) * n_activities
+    hours = (episodes.end - episodes.start) * 24 / grid.shape[1]
+    totals = np.hstack([np.bincount(cell, each, n_cells).reshape(len(grid), -1) for each in (None, hours)])
     traits = np.hstack([totals, np.sqrt(totals)])
     pairs = np.lexsort((random.random(len(grid)), np.diff(episodes.offsets))).reshape(-1, 2)[::-1]
     excess = np.zeros(traits.shape[1])

@@ -18,8 +18,8 @@ from waystop.patterns.neural.writer import Writer, draw, seen_to_follow
 from waystop.patterns.slots import Slots
 
 _KL_WEIGHT = 2e-3
-#: The spread of a cut, as a share of the day. It leaves the writer to set exact times.
-_CUT_BLUR = 0.07
+#: Noise in a brief, which leaves the details to the writer: 100 minutes on a cut, and 8% on the number of episodes.
+_CUT_BLUR, _LENGTH_BLUR = 0.42, 0.15
 _WRITER_DAYS = 10_000
 _WRITER_EPOCHS = 60
 _WRITER_BATCH = 128
@@ -53,13 +53,9 @@ class VAE(Autoencoder, Generator):
     def _train_generation(self, slots: Slots, random: np.random.Generator) -> Arrays:
         from waystop.patterns.neural.training import annealed_adam, descend
 
-        cuts, encoded = self._encoded(slots.grid)
-        mean = np.hstack([cuts, encoded[:, : self._n_learnt]])
-        spread = np.hstack(
-            [np.full_like(cuts, _CUT_BLUR / slots.layout.days_per_row), np.exp(encoded[:, self._n_learnt :] / 2)]
-        )
-        conditions, meets = _conditions(slots.days)
         episodes = to_episodes(slots.grid)
+        mean, spread = self._briefs(slots.grid, np.diff(episodes.offsets))
+        conditions, meets = _conditions(slots.days)
         writer = Writer(slots.layout, seen_to_follow(episodes, slots.layout))
         lessons, row = writer.lessons(episodes), episodes.row
         steps = min(_WRITER_MOST_STEPS, len(row) // _WRITER_BATCH + 2)
@@ -69,14 +65,25 @@ class VAE(Autoencoder, Generator):
             day = row[chosen]
             # Each lesson is told one of its day's attributes, or none.
             condition = (meets[day] * random.random(meets[day].shape)).argmax(axis=1)
-            context = self._context(random.normal(mean[day], spread[day]), condition, len(conditions))
+            context = _context(random.normal(mean[day], spread[day]), condition, len(conditions))
             arrays = (context, *(lesson[chosen] for lesson in lessons))
             return [array.reshape(steps, _WRITER_BATCH, *array.shape[1:]) for array in arrays]
 
-        weights = writer.new_weights(self.n_components + len(conditions) + 1, random)
+        weights = writer.new_weights(mean.shape[1] + len(conditions) + 1, random)
         optimiser = annealed_adam(4e-3, _WRITER_EPOCHS * steps, weight_decay=0.05)
         *_, weights = descend(writer.loss, weights, optimiser, draw_epoch, _WRITER_EPOCHS, "Learning to write days")
         return weights | _fit_prior(mean, spread, meets, random) | {"follows": writer.follows, "conditions": conditions}
+
+    def _briefs(self, grid: Ints, n_episodes: Ints) -> tuple[Floats, Floats]:
+        """The mean and spread of each day's brief for the writer, on scales that suit a network.
+
+        A brief is the code and the number of episodes, as a few cuts cannot tell ten of them from forty.
+        """
+        cuts, encoded = self._encoded(grid)
+        learnt, log_variance = np.split(encoded, 2, axis=1)
+        times, length = 6 * (cuts - 0.5), 2 * np.log(n_episodes / 8)[:, None]
+        blurs = np.full_like(times, _CUT_BLUR / self.layout_.days_per_row), np.full_like(length, _LENGTH_BLUR)
+        return np.hstack([times, length, learnt]), np.hstack([*blurs, np.exp(log_variance / 2)])
 
     def _sample(self, n: int, condition: int, random: np.random.Generator) -> Ints:
         """A small sample is thinned from a larger one, so that chance takes it less far from the model."""
@@ -91,15 +98,15 @@ class VAE(Autoencoder, Generator):
     def _write(self, n: int, condition: int, random: np.random.Generator) -> Ints:
         weights = self.weights_
         gaussian = draw(np.tile(np.log(weights["prior_shares"][condition]), (n, 1)), random)
-        noise = random.normal(size=(n, self.n_components))
-        codes = weights["prior_means"][gaussian] + np.einsum("nij,nj->ni", weights["prior_scales"][gaussian], noise)
-        context = self._context(codes, np.full(n, condition), len(weights["conditions"]))
+        noise = random.normal(size=(n, self.n_components + 1))
+        briefs = weights["prior_means"][gaussian] + np.einsum("nij,nj->ni", weights["prior_scales"][gaussian], noise)
+        context = _context(briefs, np.full(n, condition), len(weights["conditions"]))
         return Writer(self.layout_, weights["follows"]).write(weights, context, random)
 
-    def _context(self, codes: Floats, condition: Ints, n_conditions: int) -> Floats:
-        """What the writer is told of a day."""
-        cuts, learnt = codes[:, : self._n_cuts], codes[:, self._n_cuts :]
-        return np.hstack([6 * (cuts - 0.5), learnt, np.eye(n_conditions + 1)[condition]], dtype=np.float32)
+
+def _context(briefs: Floats, condition: Ints, n_conditions: int) -> Floats:
+    """What the writer is told of each day."""
+    return np.hstack([briefs, np.eye(n_conditions + 1)[condition]], dtype=np.float32)
 
 
 def _conditions(days: pl.DataFrame) -> tuple[Array, Bools]:
@@ -116,16 +123,16 @@ def _conditions(days: pl.DataFrame) -> tuple[Array, Bools]:
 
 
 def _fit_prior(mean: Floats, spread: Floats, meets: Bools, random: np.random.Generator) -> Arrays:
-    """A mixture of Gaussians over the codes of real days, with the share of each under each condition."""
+    """A mixture of Gaussians over the briefs of real days, with the share of each under each condition."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
     day = np.tile(np.arange(len(mean)), 4000 // len(mean) + 1)
-    codes = random.normal(mean[day], spread[day])
+    briefs = random.normal(mean[day], spread[day])
     n_gaussians = min(_MOST_GAUSSIANS, len(mean) // _DAYS_PER_GAUSSIAN + 1)
     mixture = GaussianMixture(n_gaussians, init_params="k-means++", random_state=random.integers(2**31))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        days_in = meets[day].T @ mixture.fit(codes).predict_proba(codes) + 1e-9
+        days_in = meets[day].T @ mixture.fit(briefs).predict_proba(briefs) + 1e-9
     return {
         "prior_shares": days_in / days_in.sum(axis=1, keepdims=True),
         "prior_means": mixture.means_,
