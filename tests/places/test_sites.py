@@ -81,11 +81,11 @@ def test_a_polygon_may_cross_the_antimeridian():
 
 
 def test_ids_stay_distinct_whatever_the_names():
-    names = ["Shop", "Shop", "Shop (2)", "P1"]
+    names = ["Shop", "Shop", "Shop (2)", "P1", None, None]
     named = sites(*({"name": name, "east": 1000 * at} for at, name in enumerate(names)))
-    places = build_account(round_of(0, 1000, 2000, 3000, 4000), sites=named).places
+    places = build_account(round_of(*range(0, 7000, 1000)), sites=named).places
     assert places["name"].to_list() == [*names, None]
-    assert places["place"].n_unique() == 5
+    assert places["place"].n_unique() == 7
 
 
 def test_a_site_overrides_a_trained_model_only_if_it_has_a_kind():

@@ -23,7 +23,9 @@ def find_places(stops: pl.DataFrame, sites: pl.DataFrame) -> tuple[pl.Series, pl
     place = match_sites(lat, lon, sites) if len(sites) else np.full(len(lat), -1)
     free = place < 0
     visited, place[~free] = np.unique(place[~free], return_inverse=True)
-    sites = sites.with_columns(place=_distinct(sites["name"]), site_activity=site_activities(sites["kind"]))
+    sites = sites.with_columns(
+        place=_distinct(sites["name"].fill_null("site")), site_activity=site_activities(sites["kind"])
+    )
     named = sites.drop("radius_m", "polygon")[visited]
 
     points = to_points(lat[free], lon[free])
