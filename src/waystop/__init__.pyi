@@ -28,6 +28,7 @@ from .reading.diaries import read_diary as read_diary
 from .reading.fixes import read as read
 from .reading.labels import read_labels as read_labels
 from .reading.sites import read_sites as read_sites
+from .report.figures import pattern_figures as pattern_figures
 from .simulation.fleet import simulate as simulate
 from .training.avpe import align as align
 from .training.avpe import anneal as anneal

@@ -1,0 +1,167 @@
+"""The map: places, stops and traffic over the roads that the fleet drove."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from waystop.core.sphere import METRES_PER_DEGREE, RADIUS_M
+from waystop.diaries.account import Account
+from waystop.report import wording
+from waystop.report.chart import INK, Figure, Part, axis, figure, legend_name, literal
+from waystop.report.palette import Palette
+
+MAX_ROAD_CELLS = 150_000
+MAX_DOTS = 20_000
+MAX_PLACES = 500
+HOTSPOT_LETTERS = "ABCDEFGHIJ"
+
+_ROAD_CELL_M = 20
+_MERCATOR_LIMIT = 85.05
+# A share of the points, on each side, that may lie outside the first view if it is far from the rest.
+_STRAYS = 0.02
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Web Mercator, as street tiles use it, in kilometres that are true at a centre."""
+
+    lat: float
+    lon: float
+
+    @classmethod
+    def around(cls, account: Account) -> "Plane":
+        """Centred on the stops, or on the roads or vehicles if there are none."""
+        tables = (account.stops, account.roads, account.vehicles)
+        located = (_spread(table.select("lat", "lon"), MAX_DOTS).drop_nulls() for table in tables)
+        points = next((table for table in located if len(table)), None)
+        if points is None:
+            return cls(0.0, 0.0)
+        # Always one of the longitudes themselves, since a mean is lost across the antimeridian.
+        lat, lon = points.select(pl.col("lat", "lon").quantile(0.5, "nearest")).row(0)
+        return cls(round(min(max(lat, -_MERCATOR_LIMIT), _MERCATOR_LIMIT), 2), round(lon, 2))
+
+    def project(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The table with x and y."""
+        shrink = math.cos(math.radians(self.lat)) / 1000
+        east = (pl.col("lon") - self.lon + 180) % 360 - 180
+        north = pl.col("lat").clip(-_MERCATOR_LIMIT, _MERCATOR_LIMIT).radians().tan().arcsinh()
+        north -= math.asinh(math.tan(math.radians(self.lat)))
+        return table.with_columns(x=east * METRES_PER_DEGREE * shrink, y=north * RADIUS_M * shrink)
+
+
+def fleet_map(account: Account, palette: Palette) -> Figure:
+    """The map. Its layout's `meta` has the centre and, in words, what was thinned."""
+    plane = Plane.around(account)
+    roads, cell_m = _road_cells(account.roads, plane)
+    stops = plane.project(_spread(account.stops, MAX_DOTS))
+    filtered = account.halts.select("lat", "lon", "purposeful").filter(~pl.col("purposeful"))
+    places = plane.project(account.places.head(MAX_PLACES))
+    traffic = _dots("Filtered halts", plane.project(_spread(filtered, MAX_DOTS)), palette["traffic"])
+    layers = [
+        traffic | {"visible": "legendonly"},
+        *(
+            _dots(f"Stops: {legend_name(name)}", part, colour)
+            for name, colour in palette.items()
+            if len(part := stops.filter(pl.col("activity") == name))
+        ),
+        _places(places),
+        _hotspots(plane.project(account.hotspots.head(len(HOTSPOT_LETTERS))), palette["traffic"]),
+    ]
+    sizes = [("stop", account.stops, MAX_DOTS), ("filtered halt", filtered, MAX_DOTS)]
+    thinned = [
+        f"{limit:,} of the {wording.count(len(t), noun)}, evenly spread" for noun, t, limit in sizes if len(t) > limit
+    ]
+    if len(account.places) > MAX_PLACES:
+        thinned.append(f"the {MAX_PLACES} most visited of the {wording.count(len(account.places), 'place')}")
+    if len(account.roads) > MAX_ROAD_CELLS:
+        thinned.append(f"roads in cells of {wording.distance(cell_m)} instead of {_ROAD_CELL_M} m")
+
+    seen = pl.concat(t.select("x", "y") for t in (stops, _spread(roads, MAX_DOTS), plane.project(account.vehicles)))
+    frame = {"showgrid": False, "automargin": False, "showline": True, "mirror": True, "linecolor": "#c9cfd8"}
+    layout = {
+        "xaxis": axis(f"East of longitude {plane.lon}° (km)") | frame | {"range": _view(seen["x"])},
+        "yaxis": axis(f"North of latitude {plane.lat}° (km)") | frame | {"range": _view(seen["y"]), "scaleanchor": "x"},
+        # The report paints behind the plot, so its frame must not move.
+        "margin": {"l": 56, "r": 2, "t": 50, "b": 46, "autoexpand": False},
+        "dragmode": "pan",
+        "showlegend": True,
+        "meta": {"lat": plane.lat, "lon": plane.lon, "cell_km": cell_m / 1000, "thinned": thinned},
+    }
+    return figure([_roads(roads), *(layer for layer in layers if len(layer["x"]))], layout, height=660)
+
+
+def _spread(table: pl.DataFrame, limit: int) -> pl.DataFrame:
+    return table if len(table) <= limit else table[np.linspace(0, len(table) - 1, limit).astype(np.int64)]
+
+
+def _road_cells(roads: pl.DataFrame, plane: Plane) -> tuple[pl.DataFrame, float]:
+    """The cells, merged into larger ones until they are few enough, and their width."""
+    cells, cell_m = plane.project(roads).select("x", "y", "passes"), float(_ROAD_CELL_M)
+    while len(cells) > MAX_ROAD_CELLS:
+        cell_m = math.ceil(cell_m * max(1.4, math.sqrt(len(cells) / MAX_ROAD_CELLS)) / 10) * 10
+        column, row = ((pl.col(side) * 1000 / cell_m).floor().cast(pl.Int64) for side in "xy")
+        merged = cells.group_by(cell=row * 2**32 + column)
+        cells = merged.agg(pl.col("x", "y").get(pl.col("passes").arg_max()), pl.col("passes").max()).sort("cell")
+    return cells, cell_m
+
+
+def _view(values: pl.Series) -> list[float]:
+    """A range that holds all the values but far strays."""
+    known = values.drop_nulls().to_numpy() if values.count() else np.zeros(1)
+    low, high = np.quantile(known, [_STRAYS, 1 - _STRAYS])
+    reach = (high - low) / 4 + 1
+    near = known[(known >= low - reach) & (known <= high + reach)]
+    margin = 0.04 * np.ptp(near) + 0.15
+    return [float(near.min() - margin), float(near.max() + margin)]
+
+
+def _points(name: str, table: pl.DataFrame) -> Part:
+    return {"name": name, "mode": "markers", "x": table["x"].to_numpy(), "y": table["y"].to_numpy()}
+
+
+def _dots(name: str, table: pl.DataFrame, colour: str) -> Part:
+    """A layer too large for SVG. Notebooks draw it with WebGL, and the report on a canvas."""
+    marker = {"color": colour, "size": 4 if len(table) > 2000 else 7, "opacity": 0.7}
+    return _points(name, table) | {"type": "scattergl", "marker": marker, "hoverinfo": "skip"}
+
+
+def _roads(cells: pl.DataFrame) -> Part:
+    weight = np.log1p(cells["passes"].to_numpy())
+    opacity = 0.05 + 0.75 * (weight / weight.max(initial=1e-9)) ** 1.5
+    marker = {"color": "#6b7686", "size": 1.5, "opacity": opacity.round(1).clip(0.07)}
+    return _dots("Roads driven", cells, "") | {"marker": marker}
+
+
+def _places(places: pl.DataFrame) -> Part:
+    text = [
+        f"<b>{literal(name)}</b><br>{wording.count(stops, 'stop')} by {wording.count(vehicles, 'vehicle')}"
+        f"<br>Median stay {wording.duration(median_s)}"
+        for name, stops, vehicles, median_s in places.select("place", "stops", "vehicles", "median_duration_s").rows()
+    ]
+    stops = places["stops"].to_numpy()
+    size = 7 + 25 * np.sqrt(stops / stops.max(initial=25))
+    marker = {"size": size, "color": "rgba(255,255,255,0.1)", "line": {"color": INK, "width": 1}}
+    return _points("Places, by visits", places) | {
+        "type": "scatter",
+        "marker": marker,
+        "text": text,
+        "hoverinfo": "text",
+    }
+
+
+def _hotspots(spots: pl.DataFrame, colour: str) -> Part:
+    text = [
+        f"<b>{wording.duration(lost_s)} in traffic</b><br>{wording.count(halts, 'halt')}"
+        for lost_s, halts in spots.select("traffic_s", "halts").rows()
+    ]
+    return _points("Worst traffic", spots) | {
+        "type": "scatter",
+        "mode": "markers+text",
+        "marker": {"symbol": "square", "size": 16, "color": colour, "line": {"color": "white", "width": 1}},
+        "text": list(HOTSPOT_LETTERS[: len(spots)]),
+        "textfont": {"color": "white", "size": 11, "weight": 700},
+        "hovertext": text,
+        "hoverinfo": "text",
+    }
