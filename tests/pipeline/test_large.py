@@ -41,7 +41,7 @@ def files(fixes, tmp_path, monkeypatch):
 
 
 def assert_same(result, expected):
-    for name in (*TABLES, "roads", "vehicles"):
+    for name in (*TABLES, "roads"):
         assert_frame_equal(getattr(result, name), getattr(expected, name), check_exact=True)
     assert result.record["rows"]["dropped"] == expected.record["rows"]["dropped"]
 

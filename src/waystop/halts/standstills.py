@@ -36,7 +36,7 @@ class Standstills:
     creep_mps: the speed below which a vehicle creeps, or its driver walks.
     """
 
-    radius_m: float = 2.5
+    radius_m: float = 4.0
     creep_mps: float = 3.0
 
     def detect(self, tracks: Tracks) -> Spans:

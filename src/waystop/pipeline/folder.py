@@ -6,7 +6,7 @@ from pathlib import Path
 
 from waystop.output.tables import WORKBOOK
 
-TABLES = ("stops", "halts", "trips", "places", "diary", "days", "hotspots")
+TABLES = ("stops", "halts", "trips", "places", "diary", "days", "hotspots", "vehicles")
 RECORD = "run.json"
 
 

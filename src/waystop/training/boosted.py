@@ -1,6 +1,8 @@
 """The default recipe."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -13,25 +15,39 @@ from waystop.cleaning.clean import to_tracks
 from waystop.core import schema
 from waystop.core.activities import DRIVING
 from waystop.core.arrays import Floats, Ints
+from waystop.core.jit import in_threads
 from waystop.core.progress import progress
+from waystop.core.tracks import Tracks
 from waystop.halts.passes import MAX_TRACED_S, merge_passes
 from waystop.halts.standstills import Standstills
+from waystop.pipeline.stages import find_activities
 from waystop.training.boosting import Boosting
 from waystop.training.labels import check_classes
-from waystop.training.lessons import Lesson, channels_of, lessons
+from waystop.training.lessons import Lesson, channels_of, lesson, lessons
 
+MAX_FIXES = 1_500_000
 FOLDS = 3
 # Folds are blocks of the map, about 400 m across, so that a held-out halt is at a place never seen.
 BLOCK_DEGREES = 0.004
+PLACE_ERROR = 0.9
 MIN_CONTEXT_PIECES = 300
+CORRECTION_WEIGHT = 10.0
+
+log = logging.getLogger("waystop")
 
 
 def train_boosted(fixes: pl.DataFrame, labels: pl.DataFrame, *, seed: int = 0) -> BoostedModel:
     """Learn from the labelled halts of these fixes, with all their signals."""
+    random = np.random.default_rng(seed)
+    fixes = _sample(fixes, labels, seed)
     tracks, _ = to_tracks(fixes)
-    channels = channels_of(tracks)
-    views = list(progress(lessons(tracks, labels, channels, np.random.default_rng(seed)), "Finding halts", unit="view"))
-    return fit(views, channels, min_stop_s=_min_stop_s(labels), seed=seed)
+    channels, views = channels_of(tracks), []
+    if corrections := _corrections(tracks, labels, channels):
+        log.info("The labels cover few of the halts, so the built-in model labels the rest.")
+        views, labels = [corrections], _completed(labels, fixes)
+    views += progress(lessons(tracks, labels, channels, random), "Finding halts", unit="view")
+    shortest_s = labels.filter("purposeful").select(schema.seconds().quantile(0.01)).item()
+    return fit(views, channels, min_stop_s=min(0.8 * shortest_s, 10.0), seed=seed)
 
 
 def fit(
@@ -44,31 +60,70 @@ def fit(
     known, target = pieces["activity"].is_not_null().to_numpy(), pieces["purposeful"].fill_null(False).to_numpy()
     weight, fold = pieces["weight"].to_numpy(), _folds(pieces)
 
-    boosting = Boosting(rounds, depth=6, rate=24 / rounds, seed=seed)
+    def without_fold(number: int) -> tuple[Trees, Floats]:
+        rows = known & (fold != number)
+        rows = np.flatnonzero(rows if rows.any() else known)
+        return Boosting(rounds, depth=6, rate=24 / rounds, seed=seed).grow(features, target, weight, rows)
+
+    *partial, (first_look, gain) = in_threads(without_fold, range(FOLDS + 1), "Training")
     # The second look must learn from first looks as they are at unseen places, not as they are on the training set.
     held_out = np.zeros(len(pieces), np.float32)
-    for number in progress(range(FOLDS + 1), "Training", unit="fit"):
-        rows = known & (fold != number)
-        if rows.any():
-            first_look, gain = boosting.grow(features[rows], target[rows], weight[rows])
-            held_out[fold == number] = first_look.predict(features[fold == number])[:, 0]
-    importances = dict(zip(feature_names(channels), gain, strict=True))
+    for number, (trees, _) in enumerate(partial):
+        held_out[fold == number] = trees.predict(features[fold == number])[:, 0]
 
-    second_look = None
-    if (found := _second_look(views, held_out, seed)) is not None:
-        second_look, gain, share = found
-        importances = {name: value * (1 - share) for name, value in importances.items()}
-        for name, value in zip(CONTEXT_NAMES[1:], gain[1:], strict=True):
-            importances[name] = importances.get(name, 0) + value * share
+    second_look, context_gain = _second_look(views, held_out, seed)
+    gains = pl.DataFrame(
+        {
+            "name": [*feature_names(channels), *CONTEXT_NAMES[1:]],
+            "gain": [*gain * (1 - context_gain.sum()), *context_gain],
+        }
+    )
+    gains = gains.group_by("name").agg(pl.col("gain").sum().round(5)).sort(-pl.col("gain"), "name")
 
     naming = None
     if len(activities) > 2:
-        named = pieces["activity"].replace_strict(list(activities), range(len(activities)), default=None)
-        rows = named.is_not_null().to_numpy()
-        boosting = Boosting(80, depth=5, rate=0.15, seed=seed)
-        naming, _ = boosting.grow(features[rows], named.to_numpy()[rows], weight[rows], classes=len(activities))
-    ranked = {name: round(float(value), 5) for name, value in sorted(importances.items(), key=lambda item: -item[1])}
-    return BoostedModel(Standstills(), channels, activities, first_look, second_look, naming, min_stop_s, False, ranked)
+        number = pieces["activity"].replace_strict(list(activities), range(len(activities)), default=-1).to_numpy()
+        boosting = Boosting(60, depth=5, rate=0.2, seed=seed, classes=len(activities))
+        naming, _ = boosting.grow(features, number, weight, np.flatnonzero(number >= 0))
+    importances = dict(gains.filter(pl.col("gain") > 0).rows())
+    return BoostedModel(
+        Standstills(), channels, activities, first_look, second_look, naming, min_stop_s, False, importances
+    )
+
+
+def _sample(fixes: pl.DataFrame, labels: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """All fixes, or of a large fleet as many labelled vehicle-weeks as training has use for."""
+    if len(fixes) <= MAX_FIXES:
+        return fixes
+    fixes = fixes.with_columns(_week=pl.col("time").dt.truncate("1w"))
+    weeks = labels.select("vehicle", _week=pl.col("start").dt.truncate("1w")).unique()
+    weeks = fixes.group_by("vehicle", "_week").len().join(weeks, on=["vehicle", "_week"]).sort("vehicle", "_week")
+    weeks = weeks.sample(fraction=1, shuffle=True, seed=seed).filter(
+        pl.col("len").cum_sum() - pl.col("len") < MAX_FIXES
+    )
+    log.info("Learning from a sample of %s of the %s fixes.", f"{weeks['len'].sum():,}", f"{len(fixes):,}")
+    return fixes.join(weeks, on=["vehicle", "_week"], how="semi", maintain_order="left").drop("_week")
+
+
+def _corrections(tracks: Tracks, labels: pl.DataFrame, channels: tuple[Channel, ...]) -> Lesson | None:
+    """The labelled halts alone, if they are a minority: the others are then unchecked, and not known to be traffic."""
+    view = lesson(tracks, labels, channels, CORRECTION_WEIGHT)
+    standstills = view.pieces.filter("standing", pl.col("activity").is_not_null(), pl.col("duration") >= 20)
+    labelled_s = standstills.filter(pl.col("activity") != DRIVING)["duration"].sum()
+    if 2 * labelled_s >= standstills["duration"].sum():
+        return None
+    return replace(view, pieces=view.pieces.with_columns(pl.col("activity").replace(DRIVING, None)))
+
+
+def _completed(labels: pl.DataFrame, fixes: pl.DataFrame) -> pl.DataFrame:
+    """The labels, and the built-in model's halts that overlap none of them."""
+    halts = schema.conform(find_activities(fixes).halts, schema.LABELS)
+    given = labels.select("vehicle", label_start="start", label_end="end")
+    halts = halts.join_asof(
+        given, left_on="end", right_on="label_start", by="vehicle", allow_exact_matches=False, check_sortedness=False
+    )
+    free = halts.filter((pl.col("label_end") <= pl.col("start")).fill_null(True))
+    return pl.concat([labels, schema.conform(free, schema.LABELS)]).sort("vehicle", "start")
 
 
 def _activities(pieces: pl.DataFrame) -> dict[str, bool]:
@@ -81,32 +136,37 @@ def _activities(pieces: pl.DataFrame) -> dict[str, bool]:
     return activities
 
 
+def _blocks(pieces: pl.DataFrame, degrees: float) -> Ints:
+    """The number of each piece's block of the map, among the blocks that hold any."""
+    row, column = (np.floor(pieces[name].to_numpy() / degrees).astype(int) for name in ("lat", "lon"))
+    return np.unique(row * 10**6 + column, return_inverse=True)[1]
+
+
 def _folds(pieces: pl.DataFrame) -> Ints:
-    row, column = (np.floor(pieces[name].to_numpy() / BLOCK_DEGREES).astype(int) for name in ("lat", "lon"))
-    blocks, block = np.unique(row * 100_000 + column, return_inverse=True)
+    block = _blocks(pieces, BLOCK_DEGREES)
     # With too few places to hold some out, hours are held out instead.
-    return (block if len(blocks) >= 3 * FOLDS else pieces["start"].dt.epoch("s").to_numpy() // 3600) % FOLDS
+    return (block if block.max() >= 3 * FOLDS else pieces["start"].dt.epoch("s").to_numpy() // 3600) % FOLDS
 
 
-def _second_look(views: Sequence[Lesson], held_out: Floats, seed: int) -> tuple[Trees, Floats, float] | None:
-    """Trees that correct the first look, their features' gains, and the share of the loss that they remove."""
+def _second_look(views: Sequence[Lesson], held_out: Floats, seed: int) -> tuple[Trees | None, Floats]:
+    """Trees that correct the first look, and the share of its loss that each context feature removes."""
+    random = np.random.default_rng(seed)
     tables, rows = [], []
     for view, logit in zip(views, np.split(held_out, np.cumsum([len(view.pieces) for view in views])), strict=False):
-        pieces = view.pieces.with_columns(logit=logit, weight=view.weight).filter(pl.col("interval") <= MAX_TRACED_S)
+        # The first look errs by whole places, and does so more in a new town. Shifts teach the second to notice.
+        places = _blocks(view.pieces, BLOCK_DEGREES / 3 * random.uniform(0.8, 1.2))
+        shifted = logit + random.normal(0, PLACE_ERROR, len(places))[places].astype(np.float32)
+        pieces = view.pieces.with_columns(logit=shifted, weight=view.weight).filter(pl.col("interval") <= MAX_TRACED_S)
         # Once with the whole fleet for context, and once with as little as a new or small fleet has.
-        small = [(pieces.filter(pl.col("group") == group), passes) for group, passes in enumerate(view.group_passes)]
+        small = [(part, view.group_passes[group]) for (group,), part in pieces.group_by("group", maintain_order=True)]
         for part, passes in [(pieces, merge_passes(view.group_passes)), *small]:
-            tables.append(context_features(part, Fleet(part, passes))[part["activity"].is_not_null()])
+            tables.append(context_features(part, Fleet(part, passes))[part["activity"].is_not_null().to_numpy()])
             rows.append(part.drop_nulls("activity").select("purposeful", "logit", "weight"))
     if sum(map(len, rows)) < MIN_CONTEXT_PIECES:
-        return None
-    features, (target, logit, weights) = np.concatenate(tables), (column.to_numpy() for column in pl.concat(rows))
-    trees, gain = Boosting(200, depth=5, rate=0.05, seed=seed).grow(features, target, weights, start=logit)
+        return None, np.zeros(len(CONTEXT_NAMES) - 1)
+    features, (target, logit, weight) = np.concatenate(tables), (column.to_numpy() for column in pl.concat(rows))
+    boosting = Boosting(200, depth=5, rate=0.06, seed=seed)
+    trees, gain = boosting.grow(features, target, weight, np.arange(len(target)), start=logit)
     sign = np.where(target, -1, 1)
-    after = np.logaddexp(0, sign * (logit + trees.predict(features)[:, 0])) @ weights
-    return trees, gain, float(max(1 - after / (np.logaddexp(0, sign * logit) @ weights), 0))
-
-
-def _min_stop_s(labels: pl.DataFrame) -> float:
-    """Somewhat below the shortest labelled stops."""
-    return float(min(0.8 * labels.filter("purposeful").select(schema.seconds().quantile(0.01)).item(), 10))
+    before, after = (np.logaddexp(0, sign * (logit + shift)) @ weight for shift in (0, trees.predict(features)[:, 0]))
+    return trees, gain[1:] * max(1 - after / before, 0)

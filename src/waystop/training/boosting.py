@@ -7,7 +7,9 @@ import lightgbm
 import numpy as np
 
 from waystop.activities.trees import Tree, Trees, without_nan
-from waystop.core.arrays import Array, Floats
+from waystop.core.arrays import Array, Floats, Ints
+
+MAX_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -18,31 +20,40 @@ class Boosting:
     depth: int
     rate: float
     seed: int
-    feature_share: float = 0.4
+    classes: int = 1
 
     def grow(
-        self, features: Floats, target: Array, weight: Floats, *, classes: int = 1, start: Floats | None = None
+        self, features: Floats, target: Array, weight: Floats, rows: Ints, start: Floats | None = None
     ) -> tuple[Trees, Floats]:
-        """Trees whose sum, added to `start`, is the target's logit; and each feature's share of the gain."""
+        """Trees whose sum, added to `start`, is the target's logit on these rows; and each feature's share of gain."""
+        if len(rows) > (most := MAX_ROWS // max(self.classes // 2, 1)):
+            rows = np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False))
         parameters = {
-            **({"objective": "multiclass", "num_class": classes} if classes > 1 else {"objective": "binary"}),
+            "objective": "multiclass" if self.classes > 1 else "binary",
+            "num_class": self.classes,
             "learning_rate": self.rate,
             "max_depth": self.depth,
             "num_leaves": min(2**self.depth, 48),
-            "min_data_in_leaf": int(np.clip(len(target) // 200, 2, 40)),
-            "feature_fraction": self.feature_share,
+            "min_data_in_leaf": int(np.clip(len(rows) // 400, 2, 60)),
+            "feature_fraction": 0.3,
             "lambda_l2": 5.0,
             "max_bin": 63,
-            "feature_pre_filter": False,
             "seed": self.seed,
-            "deterministic": True,
+            # Ensembles grow side by side instead, which gives the same trees on any number of cores.
+            "num_threads": 1,
             "force_col_wise": True,
+            "feature_pre_filter": False,
             "verbosity": -1,
         }
-        rows = lightgbm.Dataset(without_nan(features), target.astype(np.float32), weight=weight, init_score=start)
-        booster = lightgbm.train(parameters, rows, self.rounds)
+        data = lightgbm.Dataset(
+            without_nan(features[rows]),
+            target[rows].astype(np.float32),
+            weight=weight[rows],
+            init_score=None if start is None else start[rows],
+        )
+        booster = lightgbm.train(parameters, data, self.rounds)
         grown = booster.dump_model()["tree_info"]
-        trees = Trees.of([_flatten(tree["tree_structure"], number % classes) for number, tree in enumerate(grown)])
+        trees = Trees.of([_flatten(tree["tree_structure"], number % self.classes) for number, tree in enumerate(grown)])
         gain = booster.feature_importance("gain")
         return trees, gain / max(gain.sum(), 1e-9)
 

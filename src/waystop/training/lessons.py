@@ -10,7 +10,7 @@ import polars as pl
 from waystop.activities.boosted import describe_pieces
 from waystop.activities.signals import Channel
 from waystop.core.arrays import Bools, Floats, Ints
-from waystop.core.schema import SECOND_US
+from waystop.core.schema import SECOND_US, TIME
 from waystop.core.sphere import METRES_PER_DEGREE
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
@@ -103,6 +103,7 @@ def lessons(
         yield lesson(bare, labels, channels, 0.5)
         yield lesson(_with_signals_missing(tracks, random), labels, channels, 0.5)
     yield lesson(with_noise(bare, random), labels, channels, 0.3)
+    yield lesson(*_elsewhere(bare, labels, random), channels, 0.5)
     usual_s = np.nanmedian(np.append(tracks.interval_s, 1.0))
     for interval_s in THINNED_S:
         if interval_s > 1.5 * usual_s:
@@ -142,3 +143,34 @@ def with_noise(tracks: Tracks, random: np.random.Generator) -> Tracks:
     )
     lon = tracks.lon + east / (METRES_PER_DEGREE * np.cos(np.radians(tracks.lat)))
     return replace(tracks, lat=tracks.lat + north / METRES_PER_DEGREE, lon=(lon + 180) % 360 - 180)
+
+
+def _elsewhere(tracks: Tracks, labels: pl.DataFrame, random: np.random.Generator) -> tuple[Tracks, pl.DataFrame]:
+    """As in another town: stops are brisker, waits are longer, and receivers hold their position when slow."""
+    stretch, count = _stretches(tracks)
+    vehicle = tracks.vehicle_of(np.arange(len(tracks)))
+    fixes = pl.DataFrame({"vehicle": tracks.vehicles.gather(vehicle), "time": pl.Series(tracks.time, dtype=TIME)})
+    within = fixes.join_asof(labels, left_on="time", right_on="start", by="vehicle", check_sortedness=False)
+    pace = (
+        pl.when("purposeful")
+        .then(random.uniform(0.6, 1.2, count)[stretch])
+        .otherwise(random.uniform(1, 2, count)[stretch])
+    )
+    added = pl.when(pl.col("time") < pl.col("end")).then((pace - 1) * tracks.steps.duration_s * SECOND_US)
+    delay = added.fill_nan(0).fill_null(0).cast(pl.Int64).alias("delay")
+    fixes = within.select("vehicle", "time", delay).with_columns(
+        pl.col("delay").cum_sum().shift(fill_value=0).over("vehicle")
+    )
+    for edge in ("start", "end"):
+        found = labels.join_asof(
+            fixes, left_on=edge, right_on="time", by="vehicle", strategy="nearest", check_sortedness=False
+        )
+        labels = labels.with_columns(pl.col(edge) + pl.duration(microseconds=found["delay"].fill_null(0)))
+
+    # Speed over two steps, so that jitter alone does not release the position.
+    steps = tracks.steps
+    speed = np.hypot(*(way + np.roll(way, 1) for way in steps[:2])) / (steps.duration_s + np.roll(steps.duration_s, 1))
+    held = np.maximum.accumulate(np.where(speed < random.uniform(0.4, 1.0, count)[stretch], 0, np.arange(len(tracks))))
+    return replace(
+        tracks, time=tracks.time + fixes["delay"].to_numpy(), lat=tracks.lat[held], lon=tracks.lon[held]
+    ), labels
