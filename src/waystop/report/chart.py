@@ -4,8 +4,6 @@ import html
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from waystop.core.arrays import Array, Floats
 from waystop.report import wording
 from waystop.report.palette import Palette
@@ -25,7 +23,7 @@ def figure(traces: list[Part], layout: Part, height: int = 340) -> Figure:
     style = {
         "height": height,
         "margin": {"l": 10, "r": 20, "t": 30, "b": 10},
-        "font": {"family": "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif", "size": 13, "color": INK},
+        "font": {"family": "'Segoe UI', 'Helvetica Neue', Arial, sans-serif", "size": 13, "color": INK},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "hovermode": "closest",
@@ -47,7 +45,8 @@ def legend_name(activity: str) -> str:
 
 def axis(title: str) -> Part:
     """An axis. Its title gives the unit."""
-    return {"title": {"text": title, "standoff": 8}, "automargin": True, "gridcolor": _RULE, "zeroline": False}
+    heading = {"text": title, "standoff": 8, "font": {"size": 13, "color": "#5b6573"}}
+    return {"title": heading, "automargin": True, "gridcolor": _RULE, "zeroline": False}
 
 
 def rows_axis(title: str, names: Sequence[str]) -> Part:
@@ -98,10 +97,9 @@ def activity_map(grid: Array, labels: Sequence[str], palette: Palette, days: int
     """Traces that paint a row of slots for each day, given as positions in `labels`, with a legend."""
     steps = [[(g + edge) / len(labels), palette[label]] for g, label in enumerate(labels) for edge in (0, 1)]
     cells = {"type": "heatmap", "z": grid, "zmin": -0.5, "zmax": len(labels) - 0.5, "colorscale": steps}
-    shown = {labels[g] for g in np.flatnonzero(np.bincount(grid.ravel()))}
     keys = [
         {"type": "bar", "x": [None], "y": [None], "name": legend_name(name), "marker": {"color": colour}}
         for name, colour in palette.items()
-        if name in shown
+        if name in labels
     ]
     return [cells | over_time(grid.shape[1], days) | {"showscale": False, "hoverinfo": "skip"}, *keys]

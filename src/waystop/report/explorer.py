@@ -96,7 +96,8 @@ def _day_rows(account: Account, diary: pl.DataFrame) -> pl.DataFrame:
 
 def _runs(days: pl.DataFrame, first: str, length: str) -> Ints:
     starts, lengths = days[first].cast(pl.Int64).to_numpy(), days[length].cast(pl.Int64).to_numpy()
-    return np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
+    rows: Ints = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
+    return rows
 
 
 def _length() -> pl.Expr:

@@ -14,13 +14,14 @@ from waystop.report.palette import Palette
 
 MAX_ROAD_CELLS = 150_000
 MAX_DOTS = 20_000
-MAX_PLACES = 500
+MAX_PLACES = 200
 HOTSPOT_LETTERS = "ABCDEFGHIJ"
 
 _ROAD_CELL_M = 20
 _MERCATOR_LIMIT = 85.05
 # A share of the points, on each side, that may lie outside the first view if it is far from the rest.
 _STRAYS = 0.02
+_FRAMING_STOPS = 1000
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Plane:
             return cls(0.0, 0.0)
         # Always one of the longitudes themselves, since a mean is lost across the antimeridian.
         lat, lon = points.select(pl.col("lat", "lon").quantile(0.5, "nearest")).row(0)
-        return cls(round(min(max(lat, -_MERCATOR_LIMIT), _MERCATOR_LIMIT), 2), round(lon, 2))
+        return cls(round(min(max(lat, -_MERCATOR_LIMIT), _MERCATOR_LIMIT), 3), round(lon, 3))
 
     def project(self, table: pl.DataFrame) -> pl.DataFrame:
         """The table with x and y."""
@@ -58,11 +59,12 @@ def fleet_map(account: Account, palette: Palette) -> Figure:
     stops = plane.project(_spread(account.stops, MAX_DOTS))
     filtered = account.halts.select("lat", "lon", "purposeful").filter(~pl.col("purposeful"))
     places = plane.project(account.places.head(MAX_PLACES))
-    traffic = _dots("Filtered halts", plane.project(_spread(filtered, MAX_DOTS)), palette["traffic"])
+    traffic = _dots("Filtered halts", plane.project(_spread(filtered, MAX_DOTS)), palette["traffic"], 3.5)
+    dot_size = np.interp(len(stops), [50, 2000, MAX_DOTS], [10, 5, 2.5])
     layers = [
         traffic | {"visible": "legendonly"},
         *(
-            _dots(f"Stops: {legend_name(name)}", part, colour)
+            _dots(f"Stops: {legend_name(name)}", part, colour, float(dot_size))
             for name, colour in palette.items()
             if len(part := stops.filter(pl.col("activity") == name))
         ),
@@ -74,17 +76,22 @@ def fleet_map(account: Account, palette: Palette) -> Figure:
         f"{limit:,} of the {wording.count(len(t), noun)}, evenly spread" for noun, t, limit in sizes if len(t) > limit
     ]
     if len(account.places) > MAX_PLACES:
-        thinned.append(f"the {MAX_PLACES} most visited of the {wording.count(len(account.places), 'place')}")
+        thinned.append(
+            f"rings around the {MAX_PLACES} most visited of the {wording.count(len(account.places), 'place')}"
+        )
     if len(account.roads) > MAX_ROAD_CELLS:
         thinned.append(f"roads in cells of {wording.distance(cell_m)} instead of {_ROAD_CELL_M} m")
 
-    seen = pl.concat(t.select("x", "y") for t in (stops, _spread(roads, MAX_DOTS), plane.project(account.vehicles)))
+    # Enough stops frame the area of work by themselves, without the roads of the odd long trip.
+    framing = [stops] if len(stops) > _FRAMING_STOPS else [stops, roads]
+    x, y = (_view([table[side].drop_nulls() for table in framing]) for side in "xy")
     frame = {"showgrid": False, "automargin": False, "showline": True, "mirror": True, "linecolor": "#c9cfd8"}
     layout = {
-        "xaxis": axis(f"East of longitude {plane.lon}° (km)") | frame | {"range": _view(seen["x"])},
-        "yaxis": axis(f"North of latitude {plane.lat}° (km)") | frame | {"range": _view(seen["y"]), "scaleanchor": "x"},
+        "xaxis": axis(f"East of longitude {plane.lon}° (km)") | frame | {"range": x},
+        "yaxis": axis(f"North of latitude {plane.lat}° (km)") | frame | {"range": y, "scaleanchor": "x"},
         # The report paints behind the plot, so its frame must not move.
-        "margin": {"l": 56, "r": 2, "t": 50, "b": 46, "autoexpand": False},
+        "margin": {"l": 56, "r": 180, "t": 28, "b": 46, "autoexpand": False},
+        "legend": {"x": 1.01, "y": 1, "itemsizing": "constant"},
         "dragmode": "pan",
         "showlegend": True,
         "meta": {"lat": plane.lat, "lon": plane.lon, "cell_km": cell_m / 1000, "thinned": thinned},
@@ -107,31 +114,35 @@ def _road_cells(roads: pl.DataFrame, plane: Plane) -> tuple[pl.DataFrame, float]
     return cells, cell_m
 
 
-def _view(values: pl.Series) -> list[float]:
-    """A range that holds all the values but far strays."""
-    known = values.drop_nulls().to_numpy() if values.count() else np.zeros(1)
-    low, high = np.quantile(known, [_STRAYS, 1 - _STRAYS])
-    reach = (high - low) / 4 + 1
-    near = known[(known >= low - reach) & (known <= high + reach)]
-    margin = 0.04 * np.ptp(near) + 0.15
-    return [float(near.min() - margin), float(near.max() + margin)]
+def _view(layers: list[pl.Series]) -> list[float]:
+    """A range that holds the centre and each layer's values, but for its far strays."""
+    ends = [0.0]
+    for values in (layer.to_numpy() for layer in layers if len(layer)):
+        low, high = np.quantile(values, [_STRAYS, 1 - _STRAYS])
+        reach = (high - low) / 4 + 1
+        near = values[(values >= low - reach) & (values <= high + reach)]
+        ends += [float(near.min()), float(near.max())]
+    margin = 0.04 * (max(ends) - min(ends)) + 0.15
+    return [min(ends) - margin, max(ends) + margin]
 
 
 def _points(name: str, table: pl.DataFrame) -> Part:
     return {"name": name, "mode": "markers", "x": table["x"].to_numpy(), "y": table["y"].to_numpy()}
 
 
-def _dots(name: str, table: pl.DataFrame, colour: str) -> Part:
+def _dots(name: str, table: pl.DataFrame, colour: str, size: float) -> Part:
     """A layer too large for SVG. Notebooks draw it with WebGL, and the report on a canvas."""
-    marker = {"color": colour, "size": 4 if len(table) > 2000 else 7, "opacity": 0.7}
+    marker = {"color": colour, "size": size, "opacity": 0.7}
     return _points(name, table) | {"type": "scattergl", "marker": marker, "hoverinfo": "skip"}
 
 
 def _roads(cells: pl.DataFrame) -> Part:
     weight = np.log1p(cells["passes"].to_numpy())
-    opacity = 0.05 + 0.75 * (weight / weight.max(initial=1e-9)) ** 1.5
-    marker = {"color": "#6b7686", "size": 1.5, "opacity": opacity.round(1).clip(0.07)}
-    return _dots("Roads driven", cells, "") | {"marker": marker}
+    # Few cells have to be bold to be seen, and many have to be faint or they merge.
+    size, faintest = (float(np.interp(len(cells), [5000, 100_000], ends)) for ends in ([2.2, 1.4], [0.4, 0.1]))
+    layer = _dots("Roads driven", cells, "#8a94a3", size)
+    layer["marker"]["opacity"] = (faintest + (0.9 - faintest) * (weight / weight.max(initial=1)) ** 1.5).round(1)
+    return layer
 
 
 def _places(places: pl.DataFrame) -> Part:
@@ -141,8 +152,8 @@ def _places(places: pl.DataFrame) -> Part:
         for name, stops, vehicles, median_s in places.select("place", "stops", "vehicles", "median_duration_s").rows()
     ]
     stops = places["stops"].to_numpy()
-    size = 7 + 25 * np.sqrt(stops / stops.max(initial=25))
-    marker = {"size": size, "color": "rgba(255,255,255,0.1)", "line": {"color": INK, "width": 1}}
+    size = 6 + 24 * np.sqrt(stops / stops.max(initial=200))
+    marker = {"size": size, "color": "rgba(255,255,255,0.1)", "line": {"color": INK, "width": 0.7}}
     return _points("Places, by visits", places) | {
         "type": "scatter",
         "marker": marker,

@@ -94,7 +94,7 @@ def _eigenbehaviour(patterns: Patterns, vector: Floats) -> Figure:
         "zmin": -limit,
         "zmax": limit,
         "colorscale": _DIVERGING,
-        "colorbar": {"title": {"text": "Weight", "side": "right"}, "thickness": 10, "outlinewidth": 0, "nticks": 5},
+        "colorbar": {"title": {"text": "Weight", "font": {"size": 12}}, "thickness": 10, "outlinewidth": 0},
         "ygap": 2,
         "hovertemplate": "%{y}: weight %{z:+.3f}<extra></extra>",
     } | over_time(layout.n_slots, layout.days_per_row)

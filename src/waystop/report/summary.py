@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from waystop.diaries.account import Account
     from waystop.patterns.result import Patterns
 
+_ROUND_THE_CLOCK_S = 21 * 3600
+
 
 def summary_text(account: "Account", patterns: "Patterns | None") -> str:
     """The scope and the findings, for a terminal."""
@@ -109,7 +111,7 @@ def _stops(account: "Account") -> str:
         length = f"It lasted {typical}" if len(stops) == 1 else f"The median stop lasted {typical}"
         text = f"{count(len(stops), 'stop')} in {driven} of driving. {length}."
     if filtered:
-        text += f" Traffic and other waits on the road, which are not counted as stops, made {count(filtered, 'halt')}."
+        text += f" Filtered out as traffic or other waits on the road: {count(filtered, 'halt')}."
     return text
 
 
@@ -119,11 +121,9 @@ def _working_day(days: pl.DataFrame) -> str:
         return ""
     times = [wall_clock(driven, name).dt.time().cast(pl.Int64) / 1e9 for name in ("first_departure", "last_arrival")]
     first, last, metres, stops = driven.select(*times, "distance_m", "stops").median().row(0)
-    opening = "The day with driving" if len(driven) == 1 else "The median day with driving"
-    return (
-        f"{opening} has its first departure at {clock(first)} and its last arrival at {clock(last)}, "
-        f"with {distance(metres)} and {count(stops, 'stop')}."
-    )
+    opening = "The day" if len(driven) == 1 else "The median working day"
+    hours = "round the clock" if last - first > _ROUND_THE_CLOCK_S else f"from {clock(first)} to {clock(last)}"
+    return f"{opening} runs {hours}, and has {distance(metres)} of driving and {count(stops, 'stop')}."
 
 
 def _places(account: "Account") -> str:
@@ -163,11 +163,11 @@ def _days(patterns: "Patterns") -> dict[str, str]:
     unit, topics = period(patterns), {}
     for share, description in patterns.day_types.head(1).select("share", "description").rows():
         topics[f"Kinds of {unit}"] = (
-            f"The {count(len(patterns.slots), unit)} with enough data fall into {count(len(patterns.day_types), 'type')}"
-            f". The commonest ({percent(share)}): {description}."
+            f"The {count(len(patterns.slots), unit)} with enough data fall into "
+            f"{count(len(patterns.day_types), 'type')}. The commonest ({percent(share)}): {description}."
         )
     for vehicle, date, description in patterns.unusual_days.head(1).select("vehicle", "date", "description").rows():
-        topics[f"Most unusual {unit}"] = f"{vehicle} on {day(date)}: {description}."
+        topics[f"Most unusual {unit}"] = f"What stands out for {vehicle} on {day(date)}: {description}."
     return topics
 
 

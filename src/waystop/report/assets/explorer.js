@@ -19,8 +19,9 @@ class Explorer {
   }
 
   async start() {
-    const { charts } = this.data;
-    this.map = await new PaintedMap(byId("day-map"), { ...charts.map, data: charts.map.data.slice(0, 1) }).start();
+    const { data: [roads], layout } = this.data.charts.map;
+    const bare = { ...layout, showlegend: false, margin: { ...layout.margin, r: 2 } };
+    this.map = await new PaintedMap(byId("day-map"), { data: [roads], layout: bare }).start();
     for (const vehicle of this.daysOf.keys()) byId("vehicle").add(new Option(vehicle, vehicle));
     await this.show(byId("vehicle").value);
     this.countCorrections();
@@ -89,7 +90,7 @@ class Explorer {
       marker: {
         color: halts.map((halt) => this.setup.colours.get(halt.activity)),
         size: halts.map((halt) => (halt.purposeful ? 15 : 8)),
-        line: { color: "white", width: 1 },
+        line: { color: "#1c2430", width: 0.7 },
         opacity: 1,
       },
       customdata: halts.map((halt) => halt.index),
@@ -98,7 +99,7 @@ class Explorer {
     };
     const ring = { mode: "markers", x: [], y: [], hoverinfo: "skip", marker: { symbol: "circle-open", size: 26 } };
     Object.assign(ring.marker, { color: "#1c2430", line: { width: 3 } });
-    const layout = { ...structuredClone(this.map.layout), showlegend: false };
+    const layout = structuredClone(this.map.layout);
     for (const [axis, values] of Object.entries({ xaxis: x, yaxis: y })) {
       const [low, high] = [Math.min(...values), Math.max(...values)];
       const margin = 0.08 * (high - low) + 0.4;

@@ -12,6 +12,7 @@ class PaintedMap {
     [this.canvas, this.plot] = box.children;
     this.layout = { ...structuredClone(chart.layout), paper_bgcolor: "transparent", plot_bgcolor: "transparent" };
     this.layout.height = box.clientHeight;
+    this.layout.modebar = { bgcolor: "white", color: "#5b6573", activecolor: "#1c2430" };
     this.dots = new Map();
     this.traces = chart.data.map((trace) => {
       if (trace.type !== "scattergl") return trace;
@@ -37,16 +38,16 @@ class PaintedMap {
   }
 
   paint(moved = {}) {
-    const { layout, data, clientWidth } = this.plot;
+    const { layout, data, clientWidth, clientHeight } = this.plot;
     const { l, r, t, b } = layout.margin;
-    const [width, height] = [clientWidth - l - r, layout.height - t - b];
+    const [width, height] = [clientWidth - l - r, clientHeight - t - b];
     const edge = (axis, side) => moved[`${axis}.range[${side}]`] ?? layout[axis].range[side];
     const [west, east, north] = [edge("xaxis", 0), edge("xaxis", 1), edge("yaxis", 1)];
     const view = { west, north, width, height, scale: width / (east - west) };
 
     Object.assign(this.canvas.style, { left: `${l}px`, top: `${t}px`, width: `${width}px`, height: `${height}px` });
     Object.assign(this.canvas, { width: 2 * width, height: 2 * height }); // Twice the pixels, for print.
-    const context = this.canvas.getContext("2d");
+    const context = this.canvas.getContext("2d", { willReadFrequently: true }); // Keeps it off the graphics card.
     context.scale(2, 2);
     if (byId("tiles").checked) this.paintTiles(context, view);
     for (const { name, visible } of data) {
