@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import polars as pl
-from patterns import DATA, ask_peer, binary_matrix, survey, wrong_slots
+from patterns import DATA, ask_peer, binary_matrix, main, survey, wrong_slots
 from peers import measure
 
 import waystop
@@ -68,9 +68,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    if not DATA.is_dir():
-        sys.exit("Skipped: this needs the third-party data in ../shared/data.")
-    # Memory comes first, as a child's peak is never below what its parent held.
-    parts = {part.__name__: part for part in (memory, pca, logistic_pca, autoencoder)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    main(memory, pca, logistic_pca, autoencoder)  # Memory is first: a child's peak is never below its parent's.

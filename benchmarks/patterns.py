@@ -1,17 +1,19 @@
 """Accuracy of the pattern models on the survey diaries: python benchmarks/patterns.py [PART...]
 
-The parts are errors, deviance, synthesis and places. All are run by default.
+The parts are errors, deviance, synthesis, day_types and places. All are run by default.
 """
 
 import json
 import subprocess
 import sys
 import tempfile
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from peers import peer_python
+from sklearn.metrics.cluster import adjusted_rand_score, contingency_matrix
 
 import waystop
 
@@ -78,6 +80,16 @@ def no_travel(days):
     return ((before != after) & (before != travel) & (after != travel) & (after != off_shift)).any(axis=1).mean()
 
 
+def day_types():
+    print("\nDay types against the kinds planted in simulated fleets (18 vehicles, 14 days)")
+    for seed in range(20, 25):
+        days = waystop.find_patterns(waystop.simulate(seed=seed, interval=timedelta(minutes=5)).diary).codes
+        kinds, types = days["day_kind"], days["day_type"]
+        purity = contingency_matrix(kinds, types).max(axis=0).sum() / len(days)
+        agreement = f"purity {purity:.2f}, adjusted Rand index {adjusted_rand_score(kinds, types):.2f}"
+        print(f"{kinds.n_unique()} kinds, {types.n_unique()} types, {agreement}")
+
+
 def places():
     diary = waystop.run(DATA / "stops" / "taxis" / "fixes.parquet").diary
     print("\nWrong slots on held-out taxis, K=25")
@@ -88,9 +100,14 @@ def places():
         print(f"where={where} ({len(slots)} days, {len(slots.layout.labels)} labels): {shares}")
 
 
-if __name__ == "__main__":
+def main(*parts):
+    """Run the parts named on the command line, or all."""
     if not DATA.is_dir():
         sys.exit("Skipped: this needs the third-party data in ../shared/data.")
-    parts = {part.__name__: part for part in (errors, deviance, synthesis, places)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    named = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or named:
+        named[name]()
+
+
+if __name__ == "__main__":
+    main(errors, deviance, synthesis, day_types, places)

@@ -99,6 +99,7 @@ def test_one_vehicle_is_enough_even_if_it_never_moves(day, tmp_path):
     assert found.signatures["neighbour_1"].to_list() == [None]
 
 
-def test_weeks_are_described_by_weekday():
-    found = find_patterns(waystop.to_slots(fleet(10, 7), weekly=True), day_types=2)
-    assert found.day_types["description"][0].startswith("on shift Mon ")
+def test_weeks_are_described_by_weekday_and_a_missing_weekend_is_not_work():
+    words = find_patterns(waystop.to_slots(fleet(10, 5), weekly=True), day_types=2).day_types["description"][0]
+    assert words.startswith("on shift Mon ")
+    assert "Sat" not in words

@@ -108,6 +108,11 @@ def test_logistic_pca_rebuilds_overlapping_activities():
     assert (rebuilt.matrix(overlapping=True)["rest"] != slots.matrix(overlapping=True)["rest"]).mean() < 0.01
 
 
+def test_logistic_pca_rebuilds_a_gap_as_a_gap():
+    slots = to_slots(pl.concat(diary((0, 9 + day % 2, "home"), (11, 24, "work"), day=day) for day in range(8)))
+    assert np.array_equal(LogisticPCA(1, 8).fit(slots).rebuild(slots).grid, slots.grid)
+
+
 @pytest.mark.parametrize("matrix", [[[0, 2], [1, 0]], [0, 1], [["a"]], np.zeros((0, 3))])
 def test_logistic_pca_refuses_other_than_a_0_1_matrix(matrix):
     with pytest.raises(WaystopError, match="matrix of 0 and 1"):

@@ -11,10 +11,11 @@ from waystop.patterns.words import describe_rhythm
 
 MOST_TYPES = 50
 _MOST_CHOSEN = 12
-_PARTS_PER_DAY = 8
+_WINDOW_H = 2
+_POWER = 0.4
 _DAYS_TO_FIT_ON = 1000
 _TRIES = 4
-_LEAST_GAIN = 0.12
+_LEAST_GAIN = 0.18
 
 
 def find_day_types(slots: Slots, n_types: int | None, seed: int) -> tuple[Ints, Ints]:
@@ -41,14 +42,16 @@ def describe_day_types(slots: Slots, counts: Ints, representatives: Ints) -> pl.
 
 
 def _profiles(slots: Slots) -> Floats:
-    """The time given to each activity, in each three hours and in all.
+    """The time given to each activity around every third hour.
 
-    Parts forgive a stop that comes a little later. The fourth root lets short activities count.
+    Soft windows forgive a stop that comes a little later. The power lets short activities count.
     """
-    layout = slots.layout
-    edges = np.linspace(0, layout.n_slots, _PARTS_PER_DAY * layout.days_per_row + 1).astype(np.int64)
-    parts = count_parts(slots.grid, len(layout.activities), np.tile(edges, (len(slots), 1)))
-    return np.sqrt(np.sqrt(np.hstack([parts.reshape(len(slots), -1), parts.sum(axis=1)]) / layout.n_slots))
+    layout, hours = slots.layout, 24 * slots.layout.days_per_row
+    edges = np.arange(hours + 1) * layout.n_slots // hours
+    hourly = count_parts(slots.grid, len(layout.activities), np.tile(edges, (len(slots), 1))) / layout.n_slots
+    apart_h = np.arange(1, hours, 3)[:, None] - np.arange(hours)
+    windows = np.exp(-((apart_h / _WINDOW_H) ** 2) / 2).round(4).astype(np.float32)
+    return np.asarray((windows @ hourly).reshape(len(slots), -1) ** _POWER)
 
 
 def _grow(points: Floats, most: int, random: np.random.Generator) -> list[Floats]:
@@ -76,10 +79,14 @@ def _settle(points: Floats, centres: Floats) -> Floats:
 
 
 def _choose(points: Floats, candidates: list[Floats]) -> Floats:
-    """The finest division whose last type took away a good share of the scatter that was left."""
+    """The finest division whose last type took away a good share of the scatter that was left.
+
+    Days without sharp kinds soon fail that test, so there are also types enough to leave a third of it, or eight.
+    """
     scatter = np.array([_scatter(points, centres) for centres in candidates])
     worthwhile = np.flatnonzero(scatter[1:] <= (1 - _LEAST_GAIN) * scatter[:-1]) + 1
-    return candidates[int(worthwhile.max(initial=min(1, len(candidates) - 1)))]
+    enough = min(int((scatter > scatter[0] / 3).sum()), 7, len(candidates) - 1)
+    return candidates[int(worthwhile.max(initial=enough))]
 
 
 def _scatter(points: Floats, centres: Floats) -> float:

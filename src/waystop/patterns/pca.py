@@ -70,7 +70,7 @@ class PCA(PatternModel):
 
     def _fit(self, slots: Slots, test: Slots | None) -> Arrays:
         most = most_components(slots)
-        check_components(self.n_components, most)
+        require((self.n_components or 0) <= most, f"With {len(slots)} days to fit on, K can be at most {most}.")
         if self.variance is None and self.max_error is None:
             return _decompose(slots, self.n_components or min(DEFAULT_COMPONENTS, most))
         sample, k = slots.sample(_DAYS_TO_CHOOSE_ON), 0

@@ -70,10 +70,11 @@ class Patterns:
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """The small tables, by file name. The reconstruction, as large as the diary, is not among them."""
-        return {
+        tables = {
             "codes": self.codes,
             "eigenbehaviours": self.eigenbehaviours,
             "day_types": self.day_types.drop("row"),
             "signatures": self.signatures,
             "unusual_days": self.unusual_days.drop("row"),
         }
+        return {name: table.with_columns(pl.col(pl.Float64).round(4)) for name, table in tables.items()}

@@ -29,7 +29,7 @@ def describe_rhythm(rhythm: Floats, layout: Layout) -> str:
     hours = rhythm.sum(axis=1) * (layout.slot / timedelta(hours=1))
     activities = np.array(layout.activities)
     idle = next((name for name in _IDLE if hours[activities == name].sum() >= hours.sum() / 24), None)
-    resting = activities == idle
+    resting = (activities == idle) | (activities == "gap")
     if idle and hours[~resting].sum() < 0.25:
         return f"{_IDLE[idle][0]} all {layout.row_name}"
     clauses = [_shift(rhythm[~resting].sum(axis=0), *_IDLE[idle], layout)] if idle else []

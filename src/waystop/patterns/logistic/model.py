@@ -113,7 +113,12 @@ class LogisticPCA(PatternModel):
     def _margins(self, codes: Floats) -> Floats:
         """(activities, rows, slots): how far each logit is above the threshold's."""
         logits = [fit.logits(scores) for fit, scores in zip(self._projections(), self._by_activity(codes), strict=True)]
-        return np.stack(logits) - float(np.log(self.threshold / (1 - self.threshold)))
+        margins = np.stack(logits) - float(np.log(self.threshold / (1 - self.threshold)))
+        if "gap" in self.layout_.parts:  # What the others say of a gap is a guess.
+            gap = self.layout_.parts.index("gap")
+            others = np.arange(len(margins))[:, None, None] != gap
+            margins[others & (margins[gap] > 0)] = -np.inf
+        return margins
 
     def _positions(self) -> list[int]:
         return [self.layout_.labels.index(label) for label in self.layout_.parts]
