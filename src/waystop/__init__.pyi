@@ -20,6 +20,7 @@ from .patterns.pca import PCA as PCA
 from .patterns.registry import load_pattern_model as load_pattern_model
 from .patterns.registry import synthesize as synthesize
 from .pipeline.detection import find_halts as find_halts
+from .pipeline.inspection import inspect as inspect
 from .pipeline.pattern_files import write_patterns as write_patterns
 from .pipeline.result import Result as Result
 from .pipeline.run import find_stops as find_stops
