@@ -7,7 +7,6 @@ import json
 import subprocess
 import sys
 import tempfile
-from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -83,11 +82,14 @@ def no_travel(days):
 def day_types():
     print("\nDay types against the kinds planted in simulated fleets (18 vehicles, 14 days)")
     for seed in range(20, 25):
-        days = waystop.find_patterns(waystop.simulate(seed=seed, interval=timedelta(minutes=5)).diary).codes
-        kinds, types = days["day_kind"], days["day_type"]
-        purity = contingency_matrix(kinds, types).max(axis=0).sum() / len(days)
-        agreement = f"purity {purity:.2f}, adjusted Rand index {adjusted_rand_score(kinds, types):.2f}"
-        print(f"{kinds.n_unique()} kinds, {types.n_unique()} types, {agreement}")
+        fleet = waystop.simulate(seed=seed)
+        true = waystop.find_patterns(fleet.diary).codes
+        found = waystop.run(fleet.fixes).patterns.codes.join(true["vehicle", "date", "day_kind"], ["vehicle", "date"])
+        for source, days in (("true diary", true), ("telemetry", found)):
+            kinds, types = days["day_kind"], days["day_type"]
+            purity = contingency_matrix(kinds, types).max(axis=0).sum() / len(days)
+            agreement = f"purity {purity:.2f}, adjusted Rand index {adjusted_rand_score(kinds, types):.2f}"
+            print(f"{source:<12}{kinds.n_unique()} kinds, {types.n_unique()} types, {agreement}")
 
 
 def places():

@@ -16,6 +16,7 @@ _POWER = 0.4
 _DAYS_TO_FIT_ON = 1000
 _TRIES = 4
 _LEAST_GAIN = 0.18
+_MUCH_SCATTER = 0.14
 
 
 def find_day_types(slots: Slots, n_types: int | None, seed: int) -> tuple[Ints, Ints]:
@@ -81,11 +82,11 @@ def _settle(points: Floats, centres: Floats) -> Floats:
 def _choose(points: Floats, candidates: list[Floats]) -> Floats:
     """The finest division whose last type took away a good share of the scatter that was left.
 
-    Days without sharp kinds soon fail that test, so there are also types enough to leave a third of it, or eight.
+    Days without sharp kinds soon fail that test, so up to eight types are also allowed while much scatter is left.
     """
     scatter = np.array([_scatter(points, centres) for centres in candidates])
     worthwhile = np.flatnonzero(scatter[1:] <= (1 - _LEAST_GAIN) * scatter[:-1]) + 1
-    enough = min(int((scatter > scatter[0] / 3).sum()), 7, len(candidates) - 1)
+    enough = min(int((scatter > _MUCH_SCATTER * scatter[0]).sum()), 7, len(candidates) - 1)
     return candidates[int(worthwhile.max(initial=enough))]
 
 
