@@ -96,9 +96,9 @@ def _events(rows: Rows, owner: str | None) -> Iterator[pl.DataFrame]:
 
 def _orphans(rows: Rows, own: set[str], vehicles: set[str]) -> InputError:
     remedy = (
-        f"They are for {listing(sorted(own))}, but the fixes are of {listing(sorted(vehicles))}. Use the same ids in both."
+        f"They are for {listing(sorted(own))}, but the fixes are of {listing(sorted(vehicles))}. Make the ids agree."
         if vehicles
-        else "Give the file of fixes too (for a CAN log, the DBC file of its GPS), or add --column lat=NAME --column lon=NAME"
+        else "Give the fixes too (for CAN, the DBC file of the GPS), or add --column lat=NAME --column lon=NAME"
     )
     return InputError(f"{rows.source.name}: it holds signals, but no positions go with them. {remedy}")
 

@@ -76,7 +76,7 @@ def _files(given: str) -> list[Path]:
     if not found:
         raise InputError(f"{given}: there is no such file or folder. Check the path.")
     files = [file for path in found for file in _within(Path(path))]
-    data = [f for f in files if f.suffix.lower() in registry.SUFFIXES and not re.fullmatch(_PROSE, f.name)]
+    data = [f for f in files if re.fullmatch(registry.SUFFIX, f.suffix) and not re.fullmatch(_PROSE, f.name)]
     if others := sorted(map(str, set(files) - set(data))):
         log.warning("Passed over, as not named like data: %s.", listing(others))
     if not data:

@@ -33,7 +33,7 @@ def read_labels(source: Any, *, timezone: str | None = None, dates: str | None =
 
 
 def _labels(source: Input, zone: str | None, dates: str | None) -> pl.DataFrame:
-    sheet, start, end = load_spans(source, "stops", dates)
+    sheet, start, end = load_spans(source, "labels", dates)
     sheet.need("vehicle")
     starts, ends = _instants(sheet.text("vehicle"), start, end, zone)
     sheet.refuse(ends < starts, "end", "is before the start. Correct one of them.")

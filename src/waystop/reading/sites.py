@@ -23,7 +23,7 @@ def read_sites(source: Any) -> pl.DataFrame:
 
 
 def _sites(source: Input) -> pl.DataFrame:
-    sheet = load_sheet(source, "unnamed_sites", SITE_ROLES, ("lat", "lon", "kind"))
+    sheet = load_sheet(source, "sites", SITE_ROLES, ("lat", "lon", "kind"))
     sheet.need("name")
     nowhere = pl.DataFrame(schema={name: SITES[name] for name in ("lat", "lon", "polygon")}).clear(len(sheet.rows))
     place = nowhere

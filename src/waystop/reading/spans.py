@@ -55,7 +55,8 @@ def load_sheet(source: Input, kind: str, known: Mapping[str, Role], essential: t
     roles: dict[str, Match] = {}
     for role in known:
         free = [name for name in names_of(rows) if name not in {match.name for match in roles.values()}]
-        roles.update({role: match for match in matches(known[role], free)[:1]})
+        if found := matches(known[role], free):
+            roles[role] = found[0]
     texts = [name for name in names_of(rows) if rows[name].dtype == pl.String]
     needed = [roles[role].name for role in essential if role in roles]
     if texts and needed and table.format != "Parquet":

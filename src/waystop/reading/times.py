@@ -27,8 +27,25 @@ _SPREADSHEET_EPOCH_DAYS = 25_569
 _COUNTS = ((29e3, 73e3, DAY_US), (3e8, 4e9, 1e6), (3e11, 4e12, 1e3), (3e14, 4e15, 1.0), (3e17, 4e18, 1e-3))
 # CST, IST, BST and others stand for several zones, so they count as none.
 _ZONE_HOURS = {
-    "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
-    "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AEST": 10, "AEDT": 11,
+    "Z": 0,
+    "UTC": 0,
+    "GMT": 0,
+    "WET": 0,
+    "WEST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+    "EEST": 3,
+    "JST": 9,
+    "EST": -5,
+    "EDT": -4,
+    "CDT": -5,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+    "AEST": 10,
+    "AEDT": 11,
 }
 _ZONE = r"(?P<zone> ?(?P<name>[A-Z]{3,5}|Z)? ?(?P<offset>[+-]\d\d?(:?\d\d)?)?( ?\([\w ]+\)|\[[\w/]+\])?)"
 _CLOCK = r"(?<![\d:])(?P<hour>\d\d?)(?P<colon>[:.])\d\d(?P<second>(?P=colon)\d\d(?P<fraction>[.,]\d+)?)?"

@@ -24,7 +24,7 @@ def load(path: Path, request: Request) -> Table:
         check_unpacked(size, path)
         check_document(size)
     book = fastexcel.read_excel(path.read_bytes())
-    titles = [title for title in book.sheet_names if title.strip().lower() == request.kind] or book.sheet_names
+    titles = [title for title in book.sheet_names if title.strip().lower().endswith(request.kind)] or book.sheet_names
     sheets = {}
     for title in titles:
         cells = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()

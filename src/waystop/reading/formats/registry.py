@@ -22,7 +22,10 @@ TEXT = {
     "can": r"(?m)^\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]+#|^base\s+(hex|dec)\s+timestamps",
 }
 # What is looked at in a folder, with or without the ending of a compression.
-SUFFIXES = [".csv", ".tsv", ".tab", ".txt", ".dat", ".log", ".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".geojson", ".gpx", ".kml", ".kmz", ".nmea", ".nma", ".mf4", ".mdf", ".asc", ".blf", ".zip", ".gz", ".bz2", ".xz", ".zst"]
+SUFFIX = (
+    r"(?i)\.(csv|tsv|tab|txt|dat|log|parquet|pq|xls[xmb]?|ods|jsonl?|ndjson|geojson|gpx|km[lz]|nmea|nma|mf4|mdf|asc|blf"
+    r"|zip|gz|bz2|xz|zst)"
+)
 
 
 def load(path: Path, request: Request) -> Table:

@@ -108,7 +108,7 @@ def whole_text(path: Path) -> str:
 def _encoding_of(block: bytes, is_cut: bool) -> str:
     from charset_normalizer import from_bytes
 
-    if b"\0" in block[:4] or block.startswith(codecs.BOM_UTF16_LE) or block.startswith(codecs.BOM_UTF16_BE):
+    if b"\0" in block[:4] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         sample = block[:4096]
     else:
         lines = block.splitlines(keepends=True)
