@@ -100,8 +100,8 @@ def test_a_week_runs_from_monday_and_days_that_nobody_reports_do_not_count():
 
 
 def test_attributes_are_the_columns_that_stay_the_same_all_day():
-    days = fleet(2, 1).with_columns(pl.col("activity").alias("note"), pl.lit("x").alias("^.*$"))
-    assert to_slots(days).days.columns == ["vehicle", "date", "kind", "^.*$"]
+    days = fleet(2, 1).with_columns(pl.col("activity").alias("note"), pl.lit("x").alias("=make*"))
+    assert to_slots(days).days.columns == ["vehicle", "date", "kind", "=make*"]
 
 
 def test_the_commonest_places_get_labels_and_test_days_share_them():

@@ -55,14 +55,13 @@ def patterns(
     from waystop.patterns.discovery import find_patterns
     from waystop.patterns.registry import build_models
     from waystop.pipeline.pattern_files import write_patterns
-    from waystop.reading.diaries import read_diary
 
     asked = {"n_components": k, "variance": variance, "max_error": max_error, "m": m, "threshold": threshold}
     asked |= {"epochs": epochs, "seed": seed}
     model, *rivals = build_models(method or ["pca"], recipe, {name: v for name, v in asked.items() if v is not None})
     slot = timedelta(minutes=slot_minutes)
-    slots = to_slots(read_diary(diaries, dates=dates), slot=slot, weekly=weekly, where=where, max_unknown=max_unknown)
-    held_out = test and to_slots(read_diary(test, dates=dates), where=where, max_unknown=max_unknown, like=slots.layout)
+    slots = to_slots(diaries, slot=slot, weekly=weekly, where=where, max_unknown=max_unknown, dates=dates)
+    held_out = to_slots(test, where=where, max_unknown=max_unknown, like=slots.layout, dates=dates) if test else None
     found = find_patterns(slots, model, test=held_out, rivals=rivals, day_types=day_types, curve_k=_CURVE_K, seed=seed)
     write_patterns(found, output)
     typer.echo(_summary(found))

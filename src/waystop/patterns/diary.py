@@ -34,16 +34,18 @@ def to_slots(
     where: str | None = None,
     max_unknown: float = 0.1,
     like: Layout | None = None,
+    dates: str | None = None,
 ) -> Slots:
     """A row for each vehicle and local day, or week, of a diary: a table, a path or a list of them.
 
     Time that no episode covers is `gap`, and a row with a greater share of it than `max_unknown` is left out.
     `where` names a column of zones or places, whose commonest pairs with an activity get labels of their own.
     `like` gives the slots and labels of an earlier layout, and new activities come after those.
+    `dates` says whether 03/04/2024 is "day-first" or "month-first".
     """
     layout = like or Layout((), (), slot, 7 if weekly else 1)
     require(0 <= max_unknown <= 1, "The greatest unknown share of a day must be from 0 to 1.")
-    table = _on_wall_clock(diary)
+    table = _on_wall_clock(diary, dates)
     require(where is None or where in table.columns, f"The diary has no column {where!r}. It has: {table.columns}.")
     spans, layout = _label(_to_spans(table, layout, where), layout, choose_zones=like is None)
     spans, days = _to_rows(spans, layout, table.select(table[c] for c in table.columns if _is_attribute(c, where)))
@@ -73,14 +75,14 @@ def _is_attribute(column: str, where: str | None) -> bool:
     return column not in _NOT_ATTRIBUTES and column != where
 
 
-def _on_wall_clock(diary: Any) -> pl.DataFrame:
+def _on_wall_clock(diary: Any, dates: str | None) -> pl.DataFrame:
     """Where clocks go back, the repeated hour becomes an overlap like any other."""
     own = isinstance(diary, pl.DataFrame) and diary.columns == list(DIARY)
     if own and getattr(diary.schema["start"], "time_zone", None):
         return pl.DataFrame(diary.with_columns(wall_clock(diary, "start"), wall_clock(diary, "end")))
     from waystop.reading.diaries import read_diary
 
-    return read_diary(diary)
+    return read_diary(diary, dates=dates)
 
 
 def _to_spans(table: pl.DataFrame, layout: Layout, where: str | None) -> pl.DataFrame:
