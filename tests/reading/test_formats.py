@@ -125,6 +125,7 @@ def test_tables_of_other_libraries_are_read(convert):
         (b"<gpx>" + b"<a>" * 100, "nests"),
         (b"[" * 100_000, "nests"),
         (b"time,lat,lon\n" + b"1" * 2_000_000, "line of over"),
+        (b"time,lat,lon\n2024-06-03T08:00:00Z,north,east\n", "most positions"),
         (b"a," * 5000 + b"\n", "columns"),
         (b"time,lat,lon\n2024-06-03T08:00:00Z,1,1\n" + b"2024-06-03T08:00:00Z,52,5,13,4\n" * 3, "most of its"),
     ],

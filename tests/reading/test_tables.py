@@ -46,7 +46,8 @@ def test_a_file_of_no_labels_is_an_empty_table(file):
 
 def test_a_diary_keeps_wall_clock_times_and_guarded_text(file):
     diary = waystop.read_diary(file(HEADER + "'=a,2024-10-27T02:50:00+02:00,2024-10-27T02:10:00+01:00,'+b\n"))
-    assert diary.rows() == [("=a", datetime(2024, 10, 27, 2, 50), datetime(2024, 10, 27, 2, 10), "+b")]
+    assert diary.rows() == [("=a", datetime(2024, 10, 27, 2, 50), datetime(2024, 10, 27, 2, 50), "+b")]
+    assert waystop.read_diary(diary).equals(diary)
 
 
 def test_a_diary_in_utc_follows_its_timezone_column(file):
@@ -71,3 +72,8 @@ def test_a_polygon_site_gets_a_point_inside_it(file):
     area, point = waystop.read_sites(file(json.dumps({"type": "FeatureCollection", "features": features}))).rows()
     assert shapely.from_wkb(area[5]).contains(shapely.Point(area[2], area[1]))
     assert point == ("a", 52.5, 13.4, None, None, None)
+
+
+@pytest.mark.parametrize("name", ["Tugi 👩‍🔬 ✅", "Vue\u0308 So\u0302no\u0302", "é"])
+def test_unusual_utf8_is_not_taken_for_another_encoding(file, name):
+    assert waystop.read_sites(file(f"name,lat,lon\n{name},1,2\n"))["name"][0] == name

@@ -18,7 +18,7 @@ MAX_EPISODE = timedelta(days=3653)
 def read_diary(inputs: Any, *, dates: str | None = None) -> pl.DataFrame:
     """The episodes in files or tables: vehicle, start, end, activity, and any other columns as text.
 
-    Times are what local clocks showed, so an episode that spans their going back may seem to end before it starts.
+    Times are what local clocks showed, so an episode may lose its length when they go back.
     """
     parts = []
     for source in gather(inputs):
@@ -39,6 +39,7 @@ def _episodes(source: Input, dates: str | None) -> pl.DataFrame:
         if zones.count() and times.offset_us.count():
             instants = pl.DataFrame({role: utc(times), "timezone": zones.fill_null("UTC")})
             columns[role] = wall_clock(instants, role).set(zones.is_null(), None).fill_null(times.wall)
+    columns["end"] = columns["end"].clip(columns["start"])
     columns["activity"] = sheet.text("activity")
     used = {sheet.roles[role].name for role in columns if role in sheet.roles}
     for name in names_of(sheet.rows):

@@ -54,7 +54,7 @@ def gather(inputs: Any) -> list[Input]:
     items = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     require(bool(items), "Give at least one file, folder or table to read.")
     paths: dict[Path, Path] = {}
-    tables = []
+    tables: list[Input] = []
     for item in items:
         if isinstance(item, str | os.PathLike):
             for path in _files(os.fspath(item)):

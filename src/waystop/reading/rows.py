@@ -66,6 +66,9 @@ class Rows:
                 raise InputError("it has a header but no rows. Export it again, for a time when there was data.")
             if 2 * (self.skipped.total() - self.skipped.causes.get(_IDLE, {}).get("count", 0)) > self.count:
                 raise InputError(f"most of its {self.count:,} rows are broken: {self.skipped}. Export it again.")
+            position = {f"in {self.roles[role].name}" for role in ("lat", "lon") if role in self.roles}
+            if any(2 * entry["count"] > self.count for at, entry in self.unreadable.causes.items() if at in position):
+                raise InputError(f"most positions cannot be read: {self.unreadable}. Write them as decimal degrees.")
         if self.skipped.causes:
             log.warning("%s: rows skipped: %s.", self.source.name, self.skipped)
         if self.unreadable.causes:

@@ -60,9 +60,9 @@ def load_sheet(source: Input, kind: str, known: Mapping[str, Role], essential: t
     texts = [name for name in names_of(rows) if rows[name].dtype == pl.String]
     needed = [roles[role].name for role in essential if role in roles]
     if texts and needed and table.format != "Parquet":
-        is_header = pl.all_horizontal(pl.col(name).eq_missing(name) for name in texts)
-        is_total = pl.col(texts[0]).str.contains(_NO_ENTRY) & pl.any_horizontal(pl.col(needed).is_null())
-        is_empty = pl.all_horizontal(pl.col(names_of(rows)).is_null())
+        is_header = pl.all_horizontal(rows[name].eq_missing(name) for name in texts)
+        is_total = pl.lit(rows[texts[0]]).str.contains(_NO_ENTRY) & pl.any_horizontal(pl.col(needed).is_null())
+        is_empty = pl.all_horizontal(rows[name].is_null() for name in names_of(rows))
         rows = rows.filter(~(is_header | is_total.fill_null(False) | is_empty))
     return Sheet(rows, roles, table.format == "CSV", table.crs)
 
@@ -86,6 +86,7 @@ def load_spans(source: Input, kind: str, dates: str | None) -> tuple[Sheet, Time
 
 def _clock(sheet: Sheet, role: str) -> Clock:
     match = sheet.roles[role]
-    days = matches(Role((f"{role}(date|day)",), exact=True), names_of(sheet.rows)) or [sheet.roles.get("date")]
-    date = days[0].name if days[0] and days[0].name != match.name else None
+    days = matches(Role((f"{role}(date|day)",), exact=True), names_of(sheet.rows))
+    day = days[0] if days else sheet.roles.get("date")
+    date = day.name if day and day.name != match.name else None
     return clock_of(sheet.rows, match.name, date, match.unit == UTC) or Clock(match.name)

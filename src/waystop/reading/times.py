@@ -157,8 +157,8 @@ def parse(cells: pl.Series, order: str) -> Times:
         tried.add(layout)
         part = _apply(rest, layout)
         read = part.wall.is_not_null()
-        for whole, new in zip(times, part, strict=True):
-            whole.scatter(rows.filter(read), new.filter(read))
+        for whole, found in zip(times, part, strict=True):
+            whole.scatter(rows.filter(read), found.filter(read))
         rows, rest = rows.filter(~read), rest.filter(~read)
     return times
 

@@ -1,5 +1,6 @@
 """Cells as people write them, turned into text, numbers and flags. What cannot be read becomes null."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -87,12 +88,12 @@ def numbers(values: pl.Series, commas: bool = False, unit: str = "") -> pl.Serie
     elif commas or (read := values.cast(REAL, strict=False)).null_count() > values.null_count():
         plain = values.str.normalize("NFKC").str.replace("\u2212", "-").str.strip_chars().str.strip_suffix(unit)
         plain = plain.str.strip_chars().str.strip_prefix("'")
+        plain = plain.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
         thousands = r"[. ']" if commas else r"[, ']"
         grouped = plain.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([.,]\d*)?$").fill_null(False)
         plain = plain.str.replace_all(thousands, "").zip_with(grouped, plain)
         read = plain.str.replace(",", ".").cast(REAL, strict=False)
-    finite = read.is_finite()
-    return read if finite.all() else read.set(~finite.fill_null(True), None)
+    return read if math.isfinite(read.sum()) else read.set(~read.is_finite().fill_null(True), None)
 
 
 def flags(values: pl.Series, words: Mapping[str, bool] = FLAGS) -> pl.Series:

@@ -49,7 +49,7 @@ def _messages(dbc: Sequence[Path]) -> Iterator[tuple[Any, bool]]:
     for path in dbc:
         try:
             described: Any = database.load_string(path.read_text("cp1252", "replace"), "dbc", strict=False)
-        except (OSError, database.Error) as error:
+        except (OSError, database.UnsupportedDatabaseFormatError) as error:
             raise UsageError(f"--dbc {path}: cannot be read as a DBC file ({str(error)[:200]}).") from error
         protocol = described.dbc.attributes.get("ProtocolType")
         for message in described.messages:

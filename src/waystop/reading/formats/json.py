@@ -1,6 +1,7 @@
 """JSON Lines, JSON with a list of records, and GeoJSON."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -24,8 +25,8 @@ def load(path: Path, request: Request) -> Table:
     except RecursionError:
         check_depth(MAX_DEPTH + 1)
     except json.JSONDecodeError as error:
-        lines = text.split("\n")
-        if text[0] == "{" and any(line[:1] == "{" and isinstance(_parsed(line), dict) for line in lines[:10]):
+        lines = re.split(r"\r\n|[\r\n]", text)
+        if text[0] != "[" and any(line[:1] == "{" and isinstance(_parsed(line), dict) for line in lines[:10]):
             return from_records("JSON Lines", _lines(lines, request))
         raise InputError(f"its JSON breaks on line {error.lineno} ({error.msg}). Export or copy it again.") from error
     is_geojson = isinstance(document, dict) and document.get("type") in ("FeatureCollection", "Feature")
@@ -93,7 +94,7 @@ def _feature(geometry: dict[str, Any], properties: dict[str, Any], request: Requ
         yield {**own, "geometry": json.dumps({"type": kind, "coordinates": _numeric(coordinates, 0)})}
     elif kind in ("LineString", "MultiPoint", "MultiLineString"):
         lists = {**properties, **(properties.get("coordinateProperties") or {})}
-        times = next((lists[key] for key in _TIME_LISTS if isinstance(lists.get(key), list)), [])
+        times: list[Any] = next((lists[key] for key in _TIME_LISTS if isinstance(lists.get(key), list)), [])
         if kind == "MultiLineString":
             coordinates = [point for line in coordinates for point in line]
             times = [time for line in times for time in (line if isinstance(line, list) else [line])]

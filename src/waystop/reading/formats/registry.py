@@ -17,7 +17,7 @@ BINARY = {
 }
 TEXT = {
     "xml": r"\A\s*<[?!a-zA-Z]",
-    "json": r'\A\s*(\{\s*["}]|\[\s*[{\[\]])',
+    "json": r'\A\s*(\{\s*["}]|\[\s*[{\[\]])|\A.*\n\{\s*"',
     "nmea": r"(?m)^[^,;\t\n]{0,40}\$[A-Z]{2}(GGA|RMC|GLL|GNS|GSV|GSA),",
     "can": r"(?m)^\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]+#|^base\s+(hex|dec)\s+timestamps",
 }

@@ -113,5 +113,7 @@ def _encoding_of(block: bytes, is_cut: bool) -> str:
     else:
         lines = block.splitlines(keepends=True)
         sample = b"".join([line for line in lines[: len(lines) - is_cut or 1] if not line.isascii()][:500])
-    best = from_bytes(sample, cp_isolation=_ENCODINGS).best()
-    return best.encoding if best else "utf_8"
+    fits = from_bytes(sample, cp_isolation=_ENCODINGS)
+    # Bytes that are valid UTF-8 are so by design, however odd the text.
+    is_utf8 = b"\0" not in sample[:4] and "\ufffd" not in sample.decode(errors="replace")
+    return "utf_8" if is_utf8 or not fits else fits[0].encoding
