@@ -15,7 +15,7 @@ from findings import Log, findings
 
 import waystop
 from waystop.diaries.account import build_account
-from waystop.report import explorer, wording
+from waystop.report import days, explorer, wording
 from waystop.report import map as fleet_map
 from waystop.report.figures import fleet_figures
 from waystop.report.fleet import write_fleet_report
@@ -75,12 +75,13 @@ def test_durations_round_into_the_next_unit(seconds, text):
 
 
 def test_no_path_or_address_reaches_the_page(tmp_path):
-    source = {"path": "/home/a secret/log.csv", "format": "csv", "rows": 1, "skipped": {}, "columns": {}}
+    skipped = {"cut short": {"count": 2}}
+    source = {"path": "/home/a secret/log.csv", "format": "csv", "rows": 1, "skipped": skipped, "columns": {}}
     settings = {"sites": "C:\\secret\\yards.csv", "dbc": ["secret/bus.dbc"], "scheduler": "tcp://secret:1"}
     run = RUN | {"inputs": [source], "settings": settings, "notes": ["/home/a secret/log.csv: 2 rows are cut short."]}
     page, _ = written(tmp_path, build_account(findings(round_trip())), run=run)
     assert "secret" not in page
-    assert all(name in page for name in ("log.csv: 2 rows", "yards.csv", "bus.dbc"))
+    assert all(name in page for name in ("log.csv: 2 rows", "2 cut short", "yards.csv", "bus.dbc"))
 
 
 def test_labels_of_other_fleets_stay_out(tmp_path):
@@ -91,7 +92,8 @@ def test_labels_of_other_fleets_stay_out(tmp_path):
     assert "holds 1 of the 2 labels" in page
 
 
-def test_a_halt_is_listed_on_each_local_day_that_it_touches(tmp_path):
+def test_a_halt_is_listed_on_each_local_day_that_it_touches(tmp_path, monkeypatch):
+    monkeypatch.setattr(days, "_SLICE_ROWS", 2)
     start = datetime(2024, 6, 3, 21, tzinfo=UTC)
     berlin = Log("a", start).stop(10).drive(10).stop(26 * 60).drive(10).stop(10)
     lima = Log("b", start, "America/Lima", (-12.0, -77.0)).drive(10).stop(10).drive(10)
@@ -107,7 +109,7 @@ def test_thinning_keeps_the_linked_days_and_says_so(fleet, tmp_path, monkeypatch
     page, data = written(tmp_path, fleet, fleet.patterns)
     kept = set(zip(data["days"]["vehicle"], data["days"]["date"], strict=True))
     assert set() < set(re.findall(r'data-vehicle="(.*?)" data-date="(.*?)"', page)) <= kept
-    assert len(data["halts"]["start"]) + len(data["episodes"]["start"]) <= explorer.MAX_ROWS
+    assert len(data["halts"]["start"]) + len(data["episodes"]["from"]) <= explorer.MAX_ROWS
     assert f"timelines cover {len(kept)} of the {len(fleet.days)} vehicle-days" in page
     assert int(data["charts"]["map"]["data"][0]["x"]["shape"]) <= 500
     assert f"40 of the {len(fleet.stops)} stops" in page

@@ -7,7 +7,11 @@ import waystop
 from waystop.report.patterns import write_patterns_report
 
 MARKUP = '=1+1 </script><b>"a",&amp; $$x$$ @{x} %{x}'
-PAINTED = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.reduce((sum, value) => sum + value)"
+PAINTED = """async canvas => {
+    await new Promise(requestAnimationFrame);
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return data.reduce((opacity, value, i) => opacity + (i % 4 == 3) * value, 0);
+}"""
 
 
 def three_stops(vehicle="v1", **where):

@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 
 from waystop.core.activities import INCIDENTAL, PURPOSEFUL
-from waystop.core.arrays import Ints
 from waystop.core.schema import LABELS, empty
 from waystop.diaries.account import Account
 from waystop.report import wording
 from waystop.report.chart import Part, clock_axis, figure, rows_axis
-from waystop.report.days import DAY_S, with_clocks
+from waystop.report.days import LocalDays, in_day, with_clocks
 from waystop.report.map import Plane
 from waystop.report.palette import Palette
 
@@ -29,34 +28,35 @@ class Explorer:
     days: pl.DataFrame
     episodes: pl.DataFrame
     halts: pl.DataFrame
+    #: The texts that the `reason` of halts counts into. Repeated, they would be most of the data.
+    reasons: list[str]
     labels: pl.DataFrame
 
-    def tables(self) -> dict[str, pl.DataFrame]:
-        """The tables, by the names that the page's script uses."""
-        return dict(vars(self))
 
-
-def explore(account: Account, diary: pl.DataFrame, featured: pl.DataFrame, labels: pl.DataFrame | None) -> Explorer:
-    """The `featured` vehicles and dates, then every vehicle's latest days. `diary` is the account's, with clocks."""
-    days = _day_rows(account, diary)
+def explore(account: Account, local: LocalDays, featured: pl.DataFrame, labels: pl.DataFrame | None) -> Explorer:
+    """The `featured` vehicles and dates, then every vehicle's latest days."""
+    days = _with_halt_rows(local.days, account)
     first = pl.struct("vehicle", "date").is_in(featured.select(pl.struct("vehicle", "date").implode()).to_series())
     days = (
         days.sort(~first, pl.int_range(pl.len()).reverse().over("vehicle"), "first_episode")
         .filter((pl.col("episodes") + pl.col("halts") + _ROWS_PER_DAY).cum_sum() <= MAX_ROWS)
         .sort("first_episode")
     )
-    episodes = diary.select("start_clock", "end_clock", "activity", "place")[_runs(days, "first_episode", "episodes")]
-    halts = Plane.around(account).project(account.halts[_runs(days, "first_halt", "halts")])
+    episodes = in_day(_runs(account.diary, days["first_episode"], days["episodes"]))
+    halts = Plane.around(account).project(_runs(account.halts, days["first_halt"], days["halts"]))
+    reasons = halts["reason"].drop_nulls().unique().sort()
     totals = account.days.select("vehicle", "date", "distance_m", "stops", "driving_s", "traffic_s", "idling_s")
     return Explorer(
         days.select("vehicle", "date", "episodes", "halts")
         .join(totals, on=["vehicle", "date"], how="left", maintain_order="left")
         .with_columns(pl.col("distance_m").round().cast(pl.Int64)),
-        episodes.select("activity", "place", start=pl.col("start_clock") % DAY_S, length=_length()),
+        episodes.select("activity", "place", "from", length=pl.col("to") - pl.col("from")),
         _timed(halts, "activity", "purposeful", "place", "reason", "evidence", "truncated").with_columns(
+            pl.col("reason").cast(pl.Enum(reasons)).to_physical(),
             (halts["confidence"] * 100).round().cast(pl.Int64, strict=False),
             *((halts[side] * 1000).round().cast(pl.Int64).alias(f"{side}_m") for side in "xy"),
         ),
+        reasons.to_list(),
         _given_labels(empty(LABELS) if labels is None else labels, account.vehicles),
     )
 
@@ -76,17 +76,11 @@ def explorer_setup(account: Account, explorer: Explorer, palette: Palette) -> Pa
     }
 
 
-def _day_rows(account: Account, diary: pl.DataFrame) -> pl.DataFrame:
-    """For each vehicle and date, the first row and the number of rows that it has in the diary and the halts."""
+def _with_halt_rows(days: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """The days, with the number of `halts` that each touches and the row of the first."""
     vehicle = pl.col("vehicle").cast(pl.Enum(account.vehicles["vehicle"])).to_physical().cast(pl.Int64)
     # One number that orders by vehicle and then time, so that a search replaces a join.
     start, end = (vehicle * 2**36 + pl.col(side).dt.epoch("s") for side in ("start", "end"))
-    days = (
-        diary.with_row_index()
-        .with_columns(date=(pl.col("start_clock") // DAY_S).cast(pl.Date))
-        .group_by("vehicle", "date", maintain_order=True)
-        .agg(pl.col("start").first(), pl.col("end").last(), first_episode=pl.col("index").first(), episodes=pl.len())
-    )
     (day_start, day_end), (halt_start, halt_end) = (
         table.lazy().select(start=start, end=end).collect().get_columns() for table in (days, account.halts)
     )
@@ -94,14 +88,10 @@ def _day_rows(account: Account, diary: pl.DataFrame) -> pl.DataFrame:
     return days.with_columns(first_halt=first, halts=np.searchsorted(halt_start, day_end) - first)
 
 
-def _runs(days: pl.DataFrame, first: str, length: str) -> Ints:
-    starts, lengths = days[first].cast(pl.Int64).to_numpy(), days[length].cast(pl.Int64).to_numpy()
-    rows: Ints = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
-    return rows
-
-
-def _length() -> pl.Expr:
-    return (pl.col("end_clock") - pl.col("start_clock")).clip(0)
+def _runs(table: pl.DataFrame, first: pl.Series, length: pl.Series) -> pl.DataFrame:
+    """These runs of rows, one after another."""
+    starts, lengths = first.cast(pl.Int64).to_numpy(), length.cast(pl.Int64).to_numpy()
+    return table[pl.Series(np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum()))]
 
 
 def _timed(spans: pl.DataFrame, *columns: str) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from waystop.diaries.account import Account
 from waystop.patterns.result import Patterns
 from waystop.report.chart import Figure
-from waystop.report.days import with_clocks
+from waystop.report.days import LocalDays
 from waystop.report.fleet import fleet_palette, report_charts
 from waystop.report.patterns import patterns_charts
 
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 def fleet_figures(account: Account, patterns: Patterns | None) -> dict[str, "graph_objects.Figure"]:
     """The figures of a run's report, by name."""
-    return _in_plotly(report_charts(account, with_clocks(account.diary), patterns, fleet_palette(account, patterns)))
+    local = LocalDays.of(account.diary)
+    return _in_plotly(report_charts(account, local, patterns, fleet_palette(account, local, patterns)))
 
 
 def pattern_figures(patterns: Patterns) -> dict[str, "graph_objects.Figure"]:

@@ -11,10 +11,10 @@ from waystop.diaries.account import Account
 from waystop.patterns.result import Patterns
 from waystop.report import summary
 from waystop.report.chart import Figure
-from waystop.report.days import with_clocks
+from waystop.report.days import LocalDays
 from waystop.report.explorer import explore, explorer_setup
 from waystop.report.fleet_charts import MAX_BARS, fleet_charts
-from waystop.report.map import HOTSPOT_LETTERS, Plane
+from waystop.report.map import HOTSPOT_LETTERS, Plane, worst_spots
 from waystop.report.page import write_page
 from waystop.report.palette import Palette, palette_for
 from waystop.report.pattern_charts import MAX_UNUSUAL, pattern_charts
@@ -22,6 +22,7 @@ from waystop.report.patterns import pattern_tables
 
 MAX_FILES = 20
 MAX_NOTES = 20
+LISTED_PLACES = 10
 
 _FILE_SETTINGS = ("model", "sites", "labels", "dbc")
 
@@ -34,9 +35,10 @@ def write_fleet_report(
     labels: pl.DataFrame | None = None,
 ) -> None:
     """Write the report. `run` is the content of run.json, and `labels` the corrections that the run was given."""
-    palette, diary, plane = fleet_palette(account, patterns), with_clocks(account.diary), Plane.around(account)
-    charts = report_charts(account, diary, patterns, palette)
-    explorer = explore(account, diary, _featured_days(patterns), labels)
+    local, plane = LocalDays.of(account.diary), Plane.around(account)
+    palette = fleet_palette(account, local, patterns)
+    charts = report_charts(account, local, patterns, palette)
+    explorer = explore(account, local, _featured_days(patterns), labels)
     context = {
         "scope": summary.scope(account),
         "headlines": summary.headlines(account),
@@ -44,8 +46,8 @@ def write_fleet_report(
         "account": account,
         "charts": charts,
         "palette": palette,
-        "places": plane.project(account.places.head(len(HOTSPOT_LETTERS))).to_dicts(),
-        "hotspots": plane.project(account.hotspots.head(len(HOTSPOT_LETTERS))).to_dicts(),
+        "places": plane.project(account.places.head(LISTED_PLACES)).to_dicts(),
+        "hotspots": plane.project(worst_spots(account)).to_dicts(),
         "hotspot_letters": HOTSPOT_LETTERS,
         "vehicles": _vehicle_totals(account).to_dicts(),
         "explorer": explorer,
@@ -53,21 +55,19 @@ def write_fleet_report(
         "patterns": patterns and pattern_tables(patterns),
         "run": _without_paths(run),
     }
-    data = {"charts": charts, "setup": explorer_setup(account, explorer, palette), **explorer.tables()}
+    data = {"charts": charts, "setup": explorer_setup(account, explorer, palette), **vars(explorer)}
     write_page(path, "fleet.html", context, ["map.js", "labels.js", "timeline.js", "explorer.js"], data)
 
 
-def fleet_palette(account: Account, patterns: Patterns | None) -> Palette:
+def fleet_palette(account: Account, local: LocalDays, patterns: Patterns | None) -> Palette:
     """The colours of all activities in a run."""
-    names = pl.concat([account.diary["activity"].unique(), account.halts["activity"].unique()]).to_list()
+    names = [*local.counts, *account.halts["activity"].unique()]
     return palette_for([*names, "traffic", *(patterns.slots.layout.labels if patterns else [])])
 
 
-def report_charts(
-    account: Account, diary: pl.DataFrame, patterns: Patterns | None, palette: Palette
-) -> dict[str, Figure]:
-    """All figures of the report, by name. `diary` is the account's, with clocks."""
-    return fleet_charts(account, diary, palette) | (pattern_charts(patterns, palette) if patterns else {})
+def report_charts(account: Account, local: LocalDays, patterns: Patterns | None, palette: Palette) -> dict[str, Figure]:
+    """All figures of the report, by name."""
+    return fleet_charts(account, local, palette) | (pattern_charts(patterns, palette) if patterns else {})
 
 
 def _featured_days(patterns: Patterns | None) -> pl.DataFrame:
@@ -95,8 +95,11 @@ def _without_paths(run: dict[str, Any]) -> dict[str, Any]:
         paths += given
         settings[name] = ", ".join(map(_file_name, given))
     notes = run["notes"][:MAX_NOTES]
-    for path in sorted(map(str, paths), key=len, reverse=True):
-        notes = [note.replace(path, _file_name(path)) for note in notes]
+    folders = {str(path).removesuffix(_file_name(path)) for path in paths} - {"", "/"}
+    for folder in sorted(folders, key=len, reverse=True):
+        notes = [note.replace(folder, "") for note in notes]
+    if len(run["notes"]) > MAX_NOTES:
+        notes.append(f"run.json has all {len(run['notes']):,} warnings.")
     inputs = [source | {"path": _file_name(source["path"])} for source in run["inputs"][:MAX_FILES]]
     return run | {"settings": settings, "inputs": inputs, "files": len(run["inputs"]), "notes": notes}
 

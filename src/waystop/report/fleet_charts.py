@@ -6,43 +6,34 @@ import polars as pl
 from waystop.diaries.account import Account
 from waystop.report import wording
 from waystop.report.chart import ACCENT, Figure, axis, figure, legend_name, literal, rhythm, rows_axis
-from waystop.report.days import DAY_S
+from waystop.report.days import DAY_S, LocalDays
 from waystop.report.map import fleet_map
 from waystop.report.palette import Palette
 
 MAX_BARS = 25
-_RHYTHM_SLOTS = 288
 _DURATIONS_S = {
     "1 s": 1, "10 s": 10, "1 min": 60, "5 min": 300, "20 min": 1200, "1 h": 3600, "4 h": 14_400, "1 day": DAY_S,
     "1 week": 7 * DAY_S,
 }  # fmt: skip
 
 
-def fleet_charts(account: Account, diary: pl.DataFrame, palette: Palette) -> dict[str, Figure]:
-    """The figures, by name. `diary` is the account's, with clocks."""
+def fleet_charts(account: Account, local: LocalDays, palette: Palette) -> dict[str, Figure]:
+    """The figures, by name."""
+    shares = {activity: days / len(local.days) for activity, days in local.counts.items()}
     return {
         "map": fleet_map(account, palette),
-        "rhythm": _rhythm(diary, len(account.days), palette),
-        "time_use": _time_use(diary, account.vehicles, palette),
+        "rhythm": rhythm(shares, palette),
+        "time_use": _time_use(account.diary, account.vehicles, palette),
         "halt_durations": _halt_durations(account.halts, palette),
         "daily_distance": _daily_distance(account.days),
     }
 
 
-def _rhythm(diary: pl.DataFrame, days: int, palette: Palette) -> Figure:
-    start = pl.col("start_clock") % DAY_S
-    end = (start + pl.col("end_clock") - pl.col("start_clock")).clip(start, DAY_S)
-    shares = {}
-    for (activity,), spans in diary.select("activity", start=start, end=end).group_by("activity"):
-        begun, ended = (np.bincount(spans[side].to_numpy(), minlength=DAY_S + 1) for side in ("start", "end"))
-        shares[activity] = np.cumsum(begun - ended)[:DAY_S].reshape(_RHYTHM_SLOTS, -1).mean(axis=1) / days
-    return rhythm(shares, palette)
-
-
 def _time_use(diary: pl.DataFrame, vehicles: pl.DataFrame, palette: Palette) -> Figure:
     names = vehicles.sort("distance_m", descending=True, maintain_order=True)["vehicle"].head(MAX_BARS).to_list()
     hours = (pl.col("end") - pl.col("start")).dt.total_seconds().sum() / 3600
-    totals = diary.filter(pl.col("vehicle").is_in(names)).group_by("vehicle", "activity").agg(hours=hours)
+    episodes = diary.lazy().filter(pl.col("vehicle").is_in(names))
+    totals = episodes.group_by("vehicle", "activity").agg(hours=hours).collect()
     spent = {(vehicle, activity): value for vehicle, activity, value in totals.rows()}
     traces = [
         {
@@ -64,7 +55,7 @@ def _time_use(diary: pl.DataFrame, vehicles: pl.DataFrame, palette: Palette) -> 
 def _halt_durations(halts: pl.DataFrame, palette: Palette) -> Figure:
     per_decade = 6
     step = (pl.col("duration_s").clip(1).log10() * per_decade).floor().cast(pl.Int64)
-    counts = halts.group_by("activity", step=step).len().sort("step")
+    counts = halts.lazy().group_by("activity", step=step).len().sort("step").collect()
     traces = [
         {
             "type": "bar",

@@ -12,7 +12,7 @@ from waystop.report import wording
 from waystop.report.chart import INK, Figure, Part, axis, figure, legend_name, literal
 from waystop.report.palette import Palette
 
-MAX_ROAD_CELLS = 150_000
+MAX_ROAD_CELLS = 200_000
 MAX_DOTS = 20_000
 MAX_PLACES = 200
 HOTSPOT_LETTERS = "ABCDEFGHIJ"
@@ -56,11 +56,11 @@ def fleet_map(account: Account, palette: Palette) -> Figure:
     """The map. Its layout's `meta` has the centre and, in words, what was thinned."""
     plane = Plane.around(account)
     roads, cell_m = _road_cells(account.roads, plane)
-    stops = plane.project(_spread(account.stops, MAX_DOTS))
+    stops = plane.project(_spread(account.stops.select("lat", "lon", "activity"), MAX_DOTS))
     filtered = account.halts.select("lat", "lon", "purposeful").filter(~pl.col("purposeful"))
     places = plane.project(account.places.head(MAX_PLACES))
     traffic = _dots("Filtered halts", plane.project(_spread(filtered, MAX_DOTS)), palette["traffic"], 3.5)
-    dot_size = np.interp(len(stops), [50, 2000, MAX_DOTS], [10, 5, 2.5])
+    dot_size = np.interp(len(stops), [10, 2000, MAX_DOTS], [13, 5, 2.5])
     layers = [
         traffic | {"visible": "legendonly"},
         *(
@@ -69,7 +69,7 @@ def fleet_map(account: Account, palette: Palette) -> Figure:
             if len(part := stops.filter(pl.col("activity") == name))
         ),
         _places(places),
-        _hotspots(plane.project(account.hotspots.head(len(HOTSPOT_LETTERS))), palette["traffic"]),
+        _hotspots(plane.project(worst_spots(account)), palette["traffic"]),
     ]
     sizes = [("stop", account.stops, MAX_DOTS), ("filtered halt", filtered, MAX_DOTS)]
     thinned = [
@@ -99,18 +99,24 @@ def fleet_map(account: Account, palette: Palette) -> Figure:
     return figure([_roads(roads), *(layer for layer in layers if len(layer["x"]))], layout, height=660)
 
 
+def worst_spots(account: Account) -> pl.DataFrame:
+    """The hotspots that get a letter. A single halt is chance, and does not."""
+    return account.hotspots.filter(pl.col("halts") > 1).head(len(HOTSPOT_LETTERS))
+
+
 def _spread(table: pl.DataFrame, limit: int) -> pl.DataFrame:
     return table if len(table) <= limit else table[np.linspace(0, len(table) - 1, limit).astype(np.int64)]
 
 
 def _road_cells(roads: pl.DataFrame, plane: Plane) -> tuple[pl.DataFrame, float]:
     """The cells, merged into larger ones until they are few enough, and their width."""
-    cells, cell_m = plane.project(roads).select("x", "y", "passes"), float(_ROAD_CELL_M)
+    cells, cell_m = plane.project(roads).select("x", "y", "passes"), _ROAD_CELL_M
     while len(cells) > MAX_ROAD_CELLS:
         cell_m = math.ceil(cell_m * max(1.4, math.sqrt(len(cells) / MAX_ROAD_CELLS)) / 10) * 10
         column, row = ((pl.col(side) * 1000 / cell_m).floor().cast(pl.Int64) for side in "xy")
-        merged = cells.group_by(cell=row * 2**32 + column)
-        cells = merged.agg(pl.col("x", "y").get(pl.col("passes").arg_max()), pl.col("passes").max()).sort("cell")
+        # Each keeps the position of its busiest part, which lies on a road.
+        busiest = pl.col("x", "y", "passes").get(pl.col("passes").arg_max())
+        cells = cells.group_by(cell=row * 2**32 + column).agg(busiest).sort("cell")
     return cells, cell_m
 
 
@@ -132,7 +138,7 @@ def _points(name: str, table: pl.DataFrame) -> Part:
 
 def _dots(name: str, table: pl.DataFrame, colour: str, size: float) -> Part:
     """A layer too large for SVG. Notebooks draw it with WebGL, and the report on a canvas."""
-    marker = {"color": colour, "size": size, "opacity": 0.7}
+    marker = {"color": colour, "size": size, "opacity": 0.8}
     return _points(name, table) | {"type": "scattergl", "marker": marker, "hoverinfo": "skip"}
 
 

@@ -6,7 +6,7 @@ import json
 import os
 import zlib
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -32,25 +32,33 @@ def write_page(
     data: Mapping[str, Any],
 ) -> None:
     """Fill a template. The named scripts get `data`, in which frames and arrays may stand."""
-    assets = files("waystop.report") / "assets"
-    code = [_plotly_js(), b"\n".join((assets / name).read_text("utf-8").encode() for name in ("page.js", *scripts))]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("waystop.report"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters.update({name: getattr(wording, name) for name in wording.__all__})
-    page = environment.get_template(template).render(
-        context,
-        version=__version__,
-        style=(assets / "page.css").read_text("utf-8"),
-        script_hashes=[_base64(hashlib.sha256(script).digest()) for script in code],
-        tile_server=TILE_SERVER,
-    )
+    with ThreadPoolExecutor(1) as pool:
+        packing = pool.submit(lambda: _base64(zlib.compress(_json(data), 1)))
+        code = [_plotly_js(), "\n".join(map(_asset, ("page.js", *scripts))).encode()]
+        page = _markup(template, context, code)
     with new_file(path) as scratch, scratch.open("wb") as file:
-        file.write(page.encode(errors="replace"))
-        file.write(f'\n<script id="data" type="text/plain">{_base64(zlib.compress(_json(data), 1))}</script>'.encode())
+        file.write(f'{page}\n<script id="data" type="text/plain">{packing.result()}</script>'.encode(errors="replace"))
         for script in code:
             file.writelines([b"\n<script>", script, b"</script>"])
         file.write(b"\n</body>\n</html>\n")
+
+
+def _markup(template: str, context: Mapping[str, Any], code: list[bytes]) -> str:
+    """The page up to its data. Its security policy lets no script run but `code`."""
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters.update({name: getattr(wording, name) for name in wording.__all__})
+    return environment.get_template(template).render(
+        context,
+        version=__version__,
+        style=_asset("page.css"),
+        script_hashes=[_base64(hashlib.sha256(script).digest()) for script in code],
+        tile_server=TILE_SERVER,
+    )
+
+
+def _asset(name: str) -> str:
+    return (Path(__file__).with_name("assets") / name).read_text("utf-8")
 
 
 def _plotly_js() -> bytes:

@@ -143,7 +143,7 @@ def _traffic(account: "Account") -> str:
         return ""
     share = percent(lost_s / (lost_s + _total(account.days, "driving_s")))
     text = f"Standing or creeping in traffic took {duration(lost_s)}, or {share} of the time on the road."
-    for halts, worst_s in account.hotspots.head(1).filter(pl.col("halts") > 1).select("halts", "traffic_s").rows():
+    for halts, worst_s in account.hotspots.filter(pl.col("halts") > 1).head(1).select("halts", "traffic_s").rows():
         text += f" The worst spot cost {duration(worst_s)} in {count(halts, 'halt')}."
     return text
 
@@ -160,12 +160,15 @@ def _idling(days: pl.DataFrame) -> str:
 
 
 def _days(patterns: "Patterns") -> dict[str, str]:
-    unit, topics = period(patterns), {}
-    for share, description in patterns.day_types.head(1).select("share", "description").rows():
-        topics[f"Kinds of {unit}"] = (
-            f"The {count(len(patterns.slots), unit)} with enough data fall into "
-            f"{count(len(patterns.day_types), 'type')}. The commonest ({percent(share)}): {description}."
+    unit, types = period(patterns), patterns.day_types
+    commonest = (
+        f" {rank} ({percent(share)}): {description}."
+        for rank, (share, description) in zip(
+            ("The commonest", "The next"), types["share", "description"].rows(), strict=False
         )
+    )
+    opening = f"The {count(len(patterns.slots), unit)} with enough data fall into {count(len(types), 'type')}."
+    topics = {f"Kinds of {unit}": opening + "".join(commonest)}
     for vehicle, date, description in patterns.unusual_days.head(1).select("vehicle", "date", "description").rows():
         topics[f"Most unusual {unit}"] = f"What stands out for {vehicle} on {day(date)}: {description}."
     return topics

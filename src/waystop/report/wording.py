@@ -7,7 +7,6 @@ from waystop.core.activities import INCIDENTAL, PURPOSEFUL
 # The filters of the templates.
 __all__ = [
     "activity",
-    "clock",
     "count",
     "day",
     "distance",

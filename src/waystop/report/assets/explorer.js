@@ -28,7 +28,9 @@ class Explorer {
 
     const onClick = (plot, act) => plot.on("plotly_click", ({ points }) => act(points[0].customdata));
     onClick(byId("calendar"), (span) => this.show(byId("vehicle").value, span.date));
-    onClick(byId("timeline"), (span) => this.choose(this.halts.find((halt) => halt.to > span.from || halt.from === span.from)));
+    // A click on the diary chooses the first halt from there on.
+    const haltAt = (span) => this.halts[span.index] ?? this.halts.find((halt) => halt.to > span.from);
+    onClick(byId("timeline"), (span) => this.choose(haltAt(span)));
     onClick(this.map.plot, (index) => this.choose(this.halts[index]));
     for (const id of ["vehicle", "day"]) byId(id).onchange = () => this.show(byId("vehicle").value, byId("day").value);
     for (const link of document.querySelectorAll("a[data-date]")) {
@@ -39,11 +41,7 @@ class Explorer {
   }
 
   episodesOf = (day) =>
-    rowsOf(this.data.episodes, day.firstEpisode, day.episodes).map(({ start, length, ...episode }) => ({
-      ...episode,
-      from: start,
-      to: Math.min(start + length, DAY_S),
-    }));
+    rowsOf(this.data.episodes, day.firstEpisode, day.episodes).map((row) => ({ ...row, to: row.from + row.length }));
 
   haltsOf(day) {
     const inDay = (seconds) => Math.min(Math.max(seconds - Date.parse(day.date) / 1000, 0), DAY_S);
@@ -72,7 +70,7 @@ class Explorer {
     ].join(" · ");
     this.halts = this.haltsOf(day);
     byId("halts").replaceChildren(...this.halts.map((halt) => this.tableRow(halt, day)));
-    if (!day.halts) byId("halts").insertRow().append(Object.assign(element("td", "quiet", "No halts on this day."), { colSpan: 5 }));
+    byId("no-halts").hidden = day.halts > 0;
     byId("calendar").hidden = this.data.days.date.length === this.daysOf.size;
     await drawCalendar(days, day, this.episodesOf, this.setup);
     await drawTimeline(this.episodesOf(day), this.halts, this.setup);
@@ -114,10 +112,11 @@ class Explorer {
 
   tableRow(halt, day) {
     const start = isoClock(halt.start + halt.start_offset);
-    const why = [halt.reason, EVIDENCE[halt.evidence], halt.truncated && "cut by the start or end of the log"];
+    const cut = halt.truncated && "cut by the start or end of the log";
+    const why = [this.data.reasons[halt.reason], EVIDENCE[halt.evidence], cut].filter(Boolean).join("; ");
     const swatch = element("i", "");
     swatch.style.background = this.setup.colours.get(halt.activity);
-    const verdict = element("div", "quiet", `${halt.purposeful ? "Kept" : "Filtered"}: ${why.filter(Boolean).join("; ")}`);
+    const verdict = element("div", "quiet", `${halt.purposeful ? "Kept" : "Filtered"}: ${why}`);
     const earlier = start.startsWith(day.date) ? "" : dateName(start.slice(0, 10)).slice(0, -5);
     const row = element(
       "tr",

@@ -48,7 +48,8 @@ class Labels {
       [cell(vehicle), isoTime(start, start_offset), isoTime(end, end_offset), cell(activity), purposeful].join(","),
     );
     // The byte order mark tells Excel that this is UTF-8.
-    const file = new Blob([["\ufeffvehicle,start,end,activity,purposeful", ...lines, ""].join("\n")], { type: "text/csv" });
+    const header = "\ufeffvehicle,start,end,activity,purposeful";
+    const file = new Blob([[header, ...lines, ""].join("\n")], { type: "text/csv" });
     Object.assign(element("a", ""), { href: URL.createObjectURL(file), download: "labels.csv" }).click();
     this.saved = true;
   }

@@ -26,10 +26,10 @@ class PaintedMap {
 
   async start() {
     await Plotly.newPlot(this.plot, this.traces, this.layout, MAP_CONFIG);
-    this.plot.on("plotly_afterplot", () => this.paint());
-    this.plot.on("plotly_relayouting", (moved) => this.paint(moved));
-    byId("tiles").addEventListener("change", () => this.paint());
-    this.paint();
+    this.plot.on("plotly_afterplot", this.paintSoon);
+    this.plot.on("plotly_relayouting", this.paintSoon);
+    byId("tiles").addEventListener("change", this.paintSoon);
+    this.paintSoon();
     return this;
   }
 
@@ -37,7 +37,7 @@ class PaintedMap {
     return Plotly.relayout(this.plot, { "xaxis.range": [x - 0.5, x + 0.5], "yaxis.range": [y - 0.5, y + 0.5] });
   }
 
-  paint(moved = {}) {
+  paint(moved) {
     const { layout, data, clientWidth, clientHeight } = this.plot;
     const { l, r, t, b } = layout.margin;
     const [width, height] = [clientWidth - l - r, clientHeight - t - b];
@@ -60,13 +60,15 @@ class PaintedMap {
   }
 
   paintDots(context, { west, north, width, height, scale }, { x, y, color, size, opacity, opacities }) {
-    // Road cells, the only dots with an opacity each, keep their true width as the reader zooms in.
-    const radius = Math.max(size, opacities ? 1.2 * this.layout.meta.cell_km * scale : 0) / 2;
+    // Dots grow with the road cells as the reader zooms in, and the roads fade so that the rest stands out.
+    const cell = this.layout.meta.cell_km * scale;
+    const radius = (opacities ? Math.max(size, Math.min(1.2 * cell, 10)) : Math.max(size, Math.min(cell, 6))) / 2;
+    const fade = cell > 4 ? 0.6 : 1;
     context.fillStyle = color;
     for (let i = 0; i < x.length; i++) {
       const [left, top] = [(x[i] - west) * scale, (north - y[i]) * scale];
       if (!(left > -radius && left < width + radius && top > -radius && top < height + radius)) continue;
-      context.globalAlpha = opacities ? opacities[i] : opacity;
+      context.globalAlpha = opacities ? fade * opacities[i] : opacity;
       if (radius < 1.5) {
         context.fillRect(left - radius, top - radius, 2 * radius, 2 * radius);
       } else {
@@ -96,15 +98,17 @@ class PaintedMap {
   }
 
   tile(name) {
-    if (!tiles.has(name)) tiles.set(name, Object.assign(new Image(), { src: `${byId("tiles").dataset.server}/${name}.png` }));
+    const src = `${byId("tiles").dataset.server}/${name}.png`;
+    if (!tiles.has(name)) tiles.set(name, Object.assign(new Image(), { src }));
     const image = tiles.get(name);
     if (!image.complete) image.addEventListener("load", this.paintSoon);
     return image;
   }
 
-  paintSoon = () => {
+  // While the reader drags, the ranges are in the event and not yet in the layout.
+  paintSoon = (event) => {
     cancelAnimationFrame(this.frame);
-    this.frame = requestAnimationFrame(() => this.paint());
+    this.frame = requestAnimationFrame(() => this.paint(event ?? {}));
   };
 }
 

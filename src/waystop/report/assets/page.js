@@ -5,6 +5,7 @@
 const CONFIG = {
   responsive: true,
   displaylogo: false,
+  showTips: false,
   modeBarButtons: [["toImage"]],
   toImageButtonOptions: { format: "svg" },
 };

@@ -1,7 +1,7 @@
 // Spans of a day as bars and as words. `from` and `to` are seconds on the local clock since the day's midnight.
 
 const DAY_S = 86400;
-const WEEKS_SHOWN = 2;
+const DAYS_SHOWN = 14;
 
 const clock = (seconds) => (seconds === DAY_S ? "24:00" : isoClock(seconds).slice(11, 16));
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
@@ -43,9 +43,8 @@ function bars(spans, { colours, names }) {
 
 // The vehicle's days around the chosen one, which is outlined.
 function drawCalendar(days, chosen, episodesOf, setup) {
-  const page = 7 * WEEKS_SHOWN;
-  const first = Math.max(Math.min(days.indexOf(chosen) - page / 2, days.length - page), 0);
-  const shown = days.slice(first, first + page);
+  const first = Math.max(Math.min(days.indexOf(chosen) - DAYS_SHOWN / 2, days.length - DAYS_SHOWN), 0);
+  const shown = days.slice(first, first + DAYS_SHOWN);
   const spans = shown.flatMap((day, row) => episodesOf(day).map((episode) => ({ ...episode, row, date: day.date })));
   const layout = structuredClone(setup.calendar);
   const row = shown.indexOf(chosen);
