@@ -77,3 +77,7 @@ def test_a_polygon_site_gets_a_point_inside_it(file):
 @pytest.mark.parametrize("name", ["Tugi 👩‍🔬 ✅", "Vue\u0308 So\u0302no\u0302", "é"])
 def test_unusual_utf8_is_not_taken_for_another_encoding(file, name):
     assert waystop.read_sites(file(f"name,lat,lon\n{name},1,2\n"))["name"][0] == name
+
+
+def test_whole_spreadsheet_days_are_midnights(file):
+    assert waystop.read_diary(file(HEADER + "a,45446,45447,rest\n"))["end"][0] == datetime(2024, 6, 4)

@@ -247,7 +247,7 @@ def clock_of(head: pl.DataFrame, column: str, date: str | None = None, utc: bool
         middle = float(counts.median())  # type: ignore[arg-type]
         tick_us = next((tick_us for low, high, tick_us in _COUNTS if low < middle < high), None)
         # Seconds since midnight can be as large as a spreadsheet's days, but spread far wider.
-        if tick_us and not (tick_us == DAY_US and ((counts - middle).abs().median() > 500 or (counts % 1 == 0).all())):  # type: ignore[operator]
+        if tick_us and not (tick_us == DAY_US and (counts - middle).abs().median() > 500):  # type: ignore[operator]
             return Clock(column, None, tick_us, utc)
     return Clock(column, None, None, utc) if _are_dates(cells) else None
 

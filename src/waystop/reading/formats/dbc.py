@@ -45,11 +45,12 @@ def decode(frames: list[Frame], dbc: Sequence[Path]) -> pl.DataFrame:
 
 def _messages(dbc: Sequence[Path]) -> Iterator[tuple[Any, bool]]:
     from cantools import database
+    from cantools.errors import Error
 
     for path in dbc:
         try:
             described: Any = database.load_string(path.read_text("cp1252", "replace"), "dbc", strict=False)
-        except (OSError, database.UnsupportedDatabaseFormatError) as error:
+        except (OSError, Error) as error:
             raise UsageError(f"--dbc {path}: cannot be read as a DBC file ({str(error)[:200]}).") from error
         protocol = described.dbc.attributes.get("ProtocolType")
         for message in described.messages:
