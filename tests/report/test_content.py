@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
-from findings import Log, findings
+from findings import Log, findings, labels
 
 import waystop
 from waystop.diaries.account import build_account
@@ -42,9 +42,9 @@ def lab(colour):
     return np.stack([116 * y, 500 * (x - y), 200 * (y - z)], axis=1)
 
 
-def written(folder, account, patterns=None, run=RUN, labels=None):
+def written(folder, account, patterns=None, run=RUN, given=None):
     """The page's own markup, and its data."""
-    write_fleet_report(folder / "report.html", account, patterns, run, labels)
+    write_fleet_report(folder / "report.html", account, patterns, run, given)
     page, rest = (folder / "report.html").read_text("utf-8").split('<script id="data" type="text/plain">')
     return " ".join(page.split()), json.loads(zlib.decompress(base64.b64decode(rest[: rest.index("<")])))
 
@@ -87,7 +87,7 @@ def test_no_path_or_address_reaches_the_page(tmp_path):
 def test_labels_of_other_fleets_stay_out(tmp_path):
     account = build_account(findings(round_trip()))
     own = account.stops.head(1).select("vehicle", "start", "end", "activity", purposeful=True)
-    page, data = written(tmp_path, account, labels=pl.concat([own, own.with_columns(vehicle=pl.lit("theirs"))]))
+    page, data = written(tmp_path, account, given=pl.concat([own, own.with_columns(vehicle=pl.lit("theirs"))]))
     assert data["labels"]["vehicle"] == ["v1"]
     assert "holds 1 of the 2 labels" in page
 
@@ -116,6 +116,12 @@ def test_thinning_keeps_the_linked_days_and_says_so(fleet, tmp_path, monkeypatch
     assert "instead of 20 m" in page
 
 
+def test_the_report_for_taxis_is_under_ten_megabytes(data, tmp_path):
+    taxis = waystop.run(data / "stops/taxis/fixes.parquet")
+    write_fleet_report(tmp_path / "report.html", taxis, taxis.patterns, taxis.record)
+    assert (tmp_path / "report.html").stat().st_size < 10_000_000
+
+
 def test_the_first_view_crosses_the_antimeridian_and_ignores_strays():
     account = build_account(findings(round_trip(zone="Pacific/Fiji", origin=(-16.8, 179.99))))
     lon = np.r_[(np.linspace(179.99, 180.02, 200) + 180) % 360 - 180, 0]
@@ -129,6 +135,12 @@ def test_the_first_view_crosses_the_antimeridian_and_ignores_strays():
 def test_a_fleet_with_one_fix_has_a_report(tmp_path):
     page, _ = written(tmp_path, build_account(findings(Log())))
     assert "No stops were found" in page
+
+
+def test_a_labelled_stop_with_no_position_has_a_report(tmp_path):
+    page, data = written(tmp_path, build_account(findings(Log().drive(30)), labels=labels((5, 10, "delivery"))))
+    assert "1 stop in" in page
+    assert data["halts"]["x_m"] == [None]
 
 
 def test_the_rhythm_accounts_for_every_logged_hour(fleet):

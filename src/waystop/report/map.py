@@ -169,6 +169,7 @@ def _places(places: pl.DataFrame) -> Part:
 
 
 def _hotspots(spots: pl.DataFrame, colour: str) -> Part:
+    spots = spots.reverse()  # The worst is drawn last, on top.
     text = [
         f"<b>{wording.duration(lost_s)} in traffic</b><br>{wording.count(halts, 'halt')}"
         for lost_s, halts in spots.select("traffic_s", "halts").rows()
@@ -177,7 +178,7 @@ def _hotspots(spots: pl.DataFrame, colour: str) -> Part:
         "type": "scatter",
         "mode": "markers+text",
         "marker": {"symbol": "square", "size": 16, "color": colour, "line": {"color": "white", "width": 1}},
-        "text": list(HOTSPOT_LETTERS[: len(spots)]),
+        "text": list(reversed(HOTSPOT_LETTERS[: len(spots)])),
         "textfont": {"color": "white", "size": 11, "weight": 700},
         "hovertext": text,
         "hoverinfo": "text",

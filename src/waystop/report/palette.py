@@ -33,7 +33,6 @@ def palette_for(activities: Iterable[str]) -> Palette:
     """A colour for each activity, in legend order. Other names borrow the colours of absent ones."""
     present = set(activities)
     lendable = [name for name in _NAMED if name not in _RESERVED]
-    # Colours repeat only once every free one is in use.
-    spare = cycle(_NAMED[name] for name in sorted(lendable, key=present.__contains__))
+    spare = cycle(_NAMED[name] for name in [name for name in lendable if name not in present] or lendable)
     borrowed = {name: next(spare) for name in sorted(present - set(_NAMED))}
     return borrowed | {name: colour for name, colour in _NAMED.items() if name in present}

@@ -165,7 +165,8 @@ def _activity_matrix(slots: Slots, overlapping: bool) -> Figure:
     cells = np.hstack([block[:, ::step] for block in blocks.values()]).astype(np.uint8)
     width = len(blocks) / cells.shape[1]
     trace = {"type": "heatmap", "z": cells, "x0": width / 2, "dx": width, "zmin": 0, "zmax": 1}
-    trace |= {"colorscale": [[0, "white"], [1, INK]], "showscale": False, "hoverinfo": "skip", "zsmooth": "fast"}
+    trace |= {"colorscale": [[0, "white"], [1, INK]], "showscale": False, "hoverinfo": "skip"}
+    trace["zsmooth"] = "fast" if len(slots) > 100 else False  # Few rows would blur, and many lose thin lines.
     span = "Monday to Sunday" if slots.layout.days_per_row > 1 else "00:00 to 24:00"
     names = rows_axis(f"Activity, each from {span}", [wording.activity(name) for name in blocks])
     x = names | {"range": [0, len(blocks)], "tickvals": [g + 0.5 for g in range(len(blocks))]}

@@ -128,7 +128,7 @@ def _working_day(days: pl.DataFrame) -> str:
 
 def _places(account: "Account") -> str:
     places = account.places
-    if len(places) == len(account.stops):
+    if not (places["stops"] > 1).any():
         return ""
     place, stops, vehicles, median_s = places.select("place", "stops", "vehicles", "median_duration_s").row(0)
     return (
@@ -170,7 +170,7 @@ def _days(patterns: "Patterns") -> dict[str, str]:
     opening = f"The {count(len(patterns.slots), unit)} with enough data fall into {count(len(types), 'type')}."
     topics = {f"Kinds of {unit}": opening + "".join(commonest)}
     for vehicle, date, description in patterns.unusual_days.head(1).select("vehicle", "date", "description").rows():
-        topics[f"Most unusual {unit}"] = f"What stands out for {vehicle} on {day(date)}: {description}."
+        topics[f"Most unusual {unit}"] = f"What stands out for vehicle {vehicle} on {day(date)}: {description}."
     return topics
 
 

@@ -79,9 +79,10 @@ def day(value: date) -> str:
 
 def activity(name: str) -> str:
     """Built-in names lose their underscores. The user's own stay as written."""
-    if name == "pickup_delivery":
-        return "pickup and delivery"
-    return name.replace("_", " ") if name in PURPOSEFUL | INCIDENTAL else name
+    known, at, zone = name.partition(" @ ")
+    if known not in PURPOSEFUL | INCIDENTAL:
+        return name
+    return known.replace("pickup_", "pickup and ").replace("_", " ") + at + zone
 
 
 def method(name: str) -> str:
