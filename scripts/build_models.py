@@ -1,6 +1,7 @@
 """Rebuild the built-in models from the `train` sets in ../shared/data/stops and from the simulator."""
 
 import argparse
+import re
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -9,10 +10,12 @@ import numpy as np
 import polars as pl
 
 import waystop
+from waystop.activities.motion import NAMES
 from waystop.activities.registry import BUILT_IN
 from waystop.cleaning.clean import to_tracks
 from waystop.reading.labels import read_labels
 from waystop.training.boosted import fit, train_boosted
+from waystop.training.boosting import Boosting
 from waystop.training.lessons import Lesson, lesson, lessons, with_noise
 
 STOPS = Path(__file__).parents[2] / "shared" / "data" / "stops"
@@ -33,25 +36,38 @@ def plain(view: Lesson, weight: float, unsure: pl.Expr | None = None) -> Lesson:
     return replace(view, pieces=pieces, weight=view.weight * weight)
 
 
+def without_layout(view: Lesson, random: np.random.Generator) -> Lesson:
+    """Simulated stops lie off the street, and real ones often do not. Shuffling the turns keeps that unlearned."""
+    features = view.features.copy()
+    layout = [column for column, name in enumerate(NAMES) if re.search("bend|turn|sideways", name)]
+    features[:, layout] = random.permutation(features[:, layout])
+    pieces = view.pieces.with_columns(sideways_near=features[:, NAMES.index("sideways_near")])
+    return replace(view, features=features, pieces=pieces)
+
+
 def default_lessons(random: np.random.Generator):
+    # Walking is what marks these stops. Thinned or held fixes hide it, and the rounds have next to no traffic,
+    # so such views would teach that any standstill is a stop.
     fixes, labels = real("couriers-train")
-    # These rounds have next to no traffic, so once thinned they would teach that any minute's standstill is a stop.
-    for view in lessons(to_tracks(fixes)[0], labels, (), random):
-        yield plain(view, 1.5, unsure=pl.col("interval") > 10)
-    # Buses show what real traffic looks like. Their own brief stops are no truck's or car's, so they are left out.
+    tracks = to_tracks(fixes)[0]
+    yield plain(lesson(tracks, labels, ()), 1.5)
+    yield plain(lesson(with_noise(tracks, random), labels, ()), 0.5)
+    # Buses show what real traffic looks like. Their own stops are left out, unless longer than a light's cycle.
     fixes, labels = real("zurich-train")
-    brief = pl.col("purposeful") & (pl.col("duration") < 75)
+    brief = pl.col("purposeful") & (pl.col("duration") < 120)
     for view in lessons(to_tracks(fixes[GPS])[0], labels, (), random):
         yield plain(view, 1.0 if view.pieces["interval"].median() < 10 else 5.0, unsure=brief)
     for seed, (interval_s, vehicles, days) in TOWNS.items():
         town = waystop.simulate(vehicles, days, interval=timedelta(seconds=interval_s), seed=seed)
         tracks = to_tracks(town.fixes[GPS])[0]
-        yield plain(lesson(tracks, town.labels, ()), 0.5)
-        yield plain(lesson(with_noise(tracks, random), town.labels, ()), 0.5)
+        for seen in (tracks, with_noise(tracks, random)):
+            yield plain(without_layout(lesson(seen, town.labels, ()), random), 0.5)
 
 
 def build_default():
-    model = fit(list(default_lessons(np.random.default_rng(0))), (), min_stop_s=8, seed=0, rounds=100)
+    # Smaller than a trained model, since every run of every fleet pays for its size.
+    sizes = Boosting(rounds=100, leaves=32, rate=0.2), Boosting(rounds=60, leaves=24, rate=0.2)
+    model = fit(list(default_lessons(np.random.default_rng(0))), (), min_stop_s=8, seed=0, sizes=sizes)
     return replace(model, uses_signs=True)
 
 

@@ -23,8 +23,7 @@ OWN = ("duration", "path_speed", "net_speed", "top_speed", "frozen", "reversals"
 SIDE = (
     *(f"{measure}_{window:.0f}s" for window in WINDOWS_S for measure in ("path_speed", "distance", "top_speed")),
     *(f"time_to_{radius:.0f}m" for radius in RADII_M),
-    "bend_near",
-    "bend_far",
+    *(f"bend_at_{radius:.0f}m" for radius in RADII_M[:-1]),
     "log_edge",
 )
 SHAPE = ("turn_near", "turn_far", "sideways_near", "sideways_far", "sideways_wide", "dwell_25m", "dwell_60m")
@@ -110,13 +109,18 @@ def _walk(steps: Steps, step: int, way: int, east: float, north: float, row: Flo
     for unreached in range(radius, _N_RADII):
         row[3 * _N_WINDOWS + unreached] = min(elapsed, HORIZON_S)
         marks[unreached, 0] = marks[unreached, 1] = math.nan
-    row[-3], row[-2] = _cosine(marks, 0, marks, 2), _cosine(marks, 1, marks, 3)
+    east, north = marks[0, 0], marks[0, 1]
+    for ring in range(1, _N_RADII):
+        next_east, next_north = marks[ring, 0] - marks[ring - 1, 0], marks[ring, 1] - marks[ring - 1, 1]
+        row[3 * _N_WINDOWS + _N_RADII + ring - 1] = _turn(east, north, next_east, next_north)
+        east, north = next_east, next_north
 
 
 @helper
-def _cosine(a: Floats, i: int, b: Floats, j: int) -> float:
-    lengths = (a[i, 0] ** 2 + a[i, 1] ** 2) * (b[j, 0] ** 2 + b[j, 1] ** 2)
-    return float((a[i, 0] * b[j, 0] + a[i, 1] * b[j, 1]) / math.sqrt(lengths))
+def _turn(east: float, north: float, next_east: float, next_north: float) -> float:
+    """Rises with the angle from one direction to the next: 0 straight on, 1 square left, -1 square right."""
+    left, on = east * next_north - north * next_east, east * next_east + north * next_north
+    return math.copysign(1 - on / (abs(left) + abs(on)), left)
 
 
 @helper
@@ -142,7 +146,8 @@ def _describe(
             east, north = offset_m(centre_lat[span], centre_lon[span], lat[fix], lon[fix])
             column = _SIDES + side * _N_SIDE
             _walk(steps, fix - 1 + side, 2 * side - 1, east, north, row[column : column + _N_SIDE], marks[side])
-        row[_SHAPE], row[_SHAPE + 1] = _cosine(behind, 1, ahead, 1), _cosine(behind, 2, ahead, 2)
+        for radius in range(1, 3):
+            row[_SHAPE + radius - 1] = _turn(-behind[radius, 0], -behind[radius, 1], ahead[radius, 0], ahead[radius, 1])
         for radius in range(3):
             row[_SHAPE + 2 + radius] = _sideways(behind, ahead, radius)
         for radius in range(1, 3):

@@ -11,8 +11,17 @@ from waystop.core.jit import helper, kernel
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
 
-MEASURES = ("mean", "min", "max", "first", "last", "before", "after", "change", "spell_mean", "spell_min", "spell_max")
+# Seconds from a span's start, and from its end, at which each signal is read.
+FROM_START_S, FROM_END_S = (-6.0, -3.0, -1.0, 0.0, 1.0, 2.0), (-2.0, 0.0, 1.0, 3.0, 6.0)
 AROUND_S = 12.0
+MEASURES = (
+    *(f"{part}{measure}" for part in ("", "before_", "after_", "spell_") for measure in ("mean", "min", "max")),
+    "change",
+    "rise_after",
+    "fall_after",
+    *(f"start{offset:+.0f}s" for offset in FROM_START_S),
+    *(f"end{offset:+.0f}s" for offset in FROM_END_S),
+)
 
 
 class Channel(NamedTuple):
@@ -54,24 +63,29 @@ def _over(values: Floats, duration_s: Floats, first: int, last: int) -> tuple[fl
     return (total / lasted, least, most) if lasted else (math.nan, math.nan, math.nan)
 
 
+@helper
+def _fix_at(duration_s: Floats, fix: int, offset_s: float) -> int:
+    """The vehicle's nearest fix that is at least so long after, or before, a fix. Failing that, its furthest."""
+    while offset_s > 0 and duration_s[fix] >= 0:
+        fix, offset_s = fix + 1, max(offset_s - duration_s[fix], 0.0)
+    while offset_s < 0 and fix > 0 and duration_s[fix - 1] >= 0:
+        fix, offset_s = fix - 1, offset_s + duration_s[fix - 1]
+    return fix
+
+
 @kernel
 def _summarise(values: Floats, duration_s: Floats, first: Ints, last: Ints, measures: Floats) -> None:
     spell = 0
     for span in range(len(first)):
         row, low, high = measures[span], first[span], last[span]
-        row[0], row[1], row[2] = _over(values, duration_s, low, high)
-        row[3], row[4] = values[low], values[high]
-        earlier, later, back_s, on_s = low, high, 0.0, 0.0
-        while earlier > 0 and back_s < AROUND_S and duration_s[earlier - 1] >= 0:
-            earlier -= 1
-            back_s += duration_s[earlier]
-        while on_s < AROUND_S and duration_s[later] >= 0:
-            on_s += duration_s[later]
-            later += 1
-        row[5], row[6] = _over(values, duration_s, earlier, low)[0], _over(values, duration_s, high, later)[0]
-        row[7] = values[later] - values[earlier]
+        earlier, later = _fix_at(duration_s, low, -AROUND_S), _fix_at(duration_s, high, AROUND_S)
+        for part, (begin, stop) in enumerate(((low, high), (earlier, low), (high, later))):
+            row[3 * part], row[3 * part + 1], row[3 * part + 2] = _over(values, duration_s, begin, stop)
+        row[12], row[13], row[14] = values[later] - values[earlier], row[8] - values[high], values[high] - row[7]
+        for column, offset_s in enumerate(FROM_START_S + FROM_END_S):
+            row[15 + column] = values[_fix_at(duration_s, low if column < len(FROM_START_S) else high, offset_s)]
         if span + 1 == len(first) or first[span + 1] != high:
             mean, least, most = _over(values, duration_s, first[spell], high)
             for member in range(spell, span + 1):
-                measures[member, 8], measures[member, 9], measures[member, 10] = mean, least, most
+                measures[member, 9], measures[member, 10], measures[member, 11] = mean, least, most
             spell = span + 1

@@ -10,7 +10,8 @@ from waystop.core.arrays import Bools, Floats, Ints
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
 
-LONG_STANDSTILL_S = 600.0
+# No light stays red for four minutes, but a queue that has crept up to the spot may stand for longer.
+LONG_S, LONG_IN_QUEUE_S, QUEUE_S = 240.0, 600.0, 150.0
 DRIVING_MPS = 5.0
 
 
@@ -31,19 +32,22 @@ SIGNS = (
     Sign("ignition off", Channel("ignition"), False, 45),
 )
 # By the number that `find_signs` gives. Later ones overrule earlier ones.
-REASONS = ("", "stood for over ten minutes", *(sign.reason for sign in SIGNS))
+REASONS = ("", "stood longer than traffic does", *(sign.reason for sign in SIGNS))
 NONE, LONG = 0, 1
 IGNITION_OFF = REASONS.index("ignition off")
 
 
 def find_signs(tracks: Tracks, spans: Spans, features: Floats) -> Ints:
     """For each span the number of its strongest sign of a stop, or NONE."""
-    duration_s = features[:, motion.NAMES.index("duration")]
-    standing = features[:, motion.NAMES.index("standing")] > 0
+    duration_s, standing, moved_m, step_s, dwell_s = (
+        features[:, motion.NAMES.index(name)]
+        for name in ("duration", "standing", "net_distance", "longest_step", "dwell_60m")
+    )
+    standing = standing > 0
     # Traffic that is slow enough looks like standing to a detector that allows for noise, but it gets somewhere.
-    stayed = features[:, motion.NAMES.index("net_distance")] < 0.1 * duration_s
-    silent = features[:, motion.NAMES.index("longest_step")] >= duration_s
-    found = np.where(standing & (stayed | silent) & (duration_s >= LONG_STANDSTILL_S), LONG, NONE).astype(np.uint8)
+    stayed = (moved_m < 0.1 * duration_s) | ((step_s >= duration_s) & (duration_s >= LONG_IN_QUEUE_S))
+    long = duration_s >= np.where(dwell_s - duration_s > QUEUE_S, LONG_IN_QUEUE_S, LONG_S)
+    found = np.where(standing & stayed & long, LONG, NONE).astype(np.uint8)
     for number, sign in enumerate(SIGNS, LONG + 1):
         if len(values := sign.channel.values(tracks)):
             share = signal_features(tracks, spans, (sign.channel,))[:, MEASURES.index("mean")]

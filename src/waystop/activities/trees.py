@@ -13,7 +13,7 @@ from waystop.core.modelfile import Arrays
 
 # Stands in for NaN when growing and when predicting, so that a split can set unknown values apart.
 MISSING = -1e9
-_BLOCK = 128
+_BLOCK = 256
 
 
 class Tree(NamedTuple):
@@ -91,7 +91,7 @@ class Trees:
     def predict(self, features: Floats) -> Floats:
         """The sum over the trees, a row for each row of features."""
         totals = np.zeros((len(features), self.width), np.float32)
-        rows = without_nan(features)
+        rows = np.ascontiguousarray(features, np.float32)
         _descend(rows, self.roots, self.outputs, self.feature, self.threshold, self.children, self.value, totals)
         return totals
 
@@ -106,19 +106,24 @@ def _descend(
     rows: Floats, roots: Ints, outputs: Ints, feature: Ints, threshold: Floats, children: Ints, value: Floats,
     totals: Floats,
 ) -> None:  # fmt: skip
-    # A block of rows descends a level at a time: there is no branch to mispredict, and the loads overlap.
-    at = np.empty(_BLOCK, np.uint32)
+    # Every split is put to a whole block of rows. That is more work than following each row down, but it has no
+    # branches or scattered loads, so the processor does eight rows at a time and is several times faster.
+    columns, at = np.zeros((rows.shape[1], _BLOCK), np.float32), np.empty(_BLOCK, np.uint32)
     for low in range(0, len(rows), _BLOCK):
         block, sums = rows[low : low + _BLOCK], totals[low : low + _BLOCK]
+        for i in range(len(block)):
+            for column in range(rows.shape[1]):
+                columns[column, i] = block[i, column] if block[i, column] > MISSING else MISSING
         for tree in range(len(roots)):
             at[:] = roots[tree]
-            moved = 1
-            while moved:
-                moved = 0
+            for node in range(roots[tree], roots[tree + 1] if tree + 1 < len(roots) else len(feature)):
+                here, left, right = np.uint32(node), children[node, 0], children[node, 1]
+                if left != here:
+                    values, limit = columns[feature[node]], threshold[node]
+                    for i in range(len(at)):
+                        child = right if values[i] > limit else left
+                        # Children come after their parent. A conditional store would be slow on AMD processors.
+                        at[i] = max(at[i], child if at[i] == here else np.uint32(0))
+            for output in range(value.shape[1]):
                 for i in range(len(block)):
-                    node = at[i]
-                    at[i] = children[node, np.uint32(block[i, feature[node]] > threshold[node])]
-                    moved |= at[i] != node
-            for column in range(value.shape[1]):
-                for i in range(len(block)):
-                    sums[i, outputs[tree] + column] += value[at[i], column]
+                    sums[i, outputs[tree] + output] += value[at[i], output]

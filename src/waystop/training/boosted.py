@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -29,9 +30,12 @@ MAX_FIXES = 1_500_000
 FOLDS = 3
 # Folds are blocks of the map, about 400 m across, so that a held-out halt is at a place never seen.
 BLOCK_DEGREES = 0.004
-PLACE_ERROR = 0.9
+PLACE_ERRORS = (0.0, 0.9, 0.9)
 MIN_CONTEXT_PIECES = 300
 CORRECTION_WEIGHT = 10.0
+FIRST_LOOK = Boosting(rounds=500, leaves=64, rate=0.06)
+SECOND_LOOK = Boosting(rounds=400, leaves=40, rate=0.05)
+NAMING = Boosting(rounds=60, leaves=24, rate=0.2)
 
 log = logging.getLogger("waystop")
 
@@ -51,7 +55,12 @@ def train_boosted(fixes: pl.DataFrame, labels: pl.DataFrame, *, seed: int = 0) -
 
 
 def fit(
-    views: Sequence[Lesson], channels: tuple[Channel, ...], *, min_stop_s: float, seed: int, rounds: int = 300
+    views: Sequence[Lesson],
+    channels: tuple[Channel, ...],
+    *,
+    min_stop_s: float,
+    seed: int,
+    sizes: tuple[Boosting, Boosting] = (FIRST_LOOK, SECOND_LOOK),
 ) -> BoostedModel:
     """Grow a model's three ensembles."""
     pieces = pl.concat(view.pieces.with_columns(weight=view.weight) for view in views)
@@ -63,7 +72,7 @@ def fit(
     def without_fold(number: int) -> tuple[Trees, Floats]:
         rows = known & (fold != number)
         rows = np.flatnonzero(rows if rows.any() else known)
-        return Boosting(rounds, depth=6, rate=24 / rounds, seed=seed).grow(features, target, weight, rows)
+        return sizes[0].grow(features, target, weight, rows, seed)
 
     *partial, (first_look, gain) = in_threads(without_fold, range(FOLDS + 1), "Training")
     # The second look must learn from first looks as they are at unseen places, not as they are on the training set.
@@ -71,7 +80,7 @@ def fit(
     for number, (trees, _) in enumerate(partial):
         held_out[fold == number] = trees.predict(features[fold == number])[:, 0]
 
-    second_look, context_gain = _second_look(views, held_out, seed)
+    second_look, context_gain = _second_look(views, held_out, sizes[1], seed)
     gains = pl.DataFrame(
         {
             "name": [*feature_names(channels), *CONTEXT_NAMES[1:]],
@@ -83,8 +92,8 @@ def fit(
     naming = None
     if len(activities) > 2:
         number = pieces["activity"].replace_strict(list(activities), range(len(activities)), default=-1).to_numpy()
-        boosting = Boosting(60, depth=5, rate=0.2, seed=seed, classes=len(activities))
-        naming, _ = boosting.grow(features, number, weight, np.flatnonzero(number >= 0))
+        boosting = replace(NAMING, classes=len(activities))
+        naming, _ = boosting.grow(features, number, weight, np.flatnonzero(number >= 0), seed)
     importances = dict(gains.filter(pl.col("gain") > 0).rows())
     return BoostedModel(
         Standstills(), channels, activities, first_look, second_look, naming, min_stop_s, False, importances
@@ -148,14 +157,17 @@ def _folds(pieces: pl.DataFrame) -> Ints:
     return (block if block.max() >= 3 * FOLDS else pieces["start"].dt.epoch("s").to_numpy() // 3600) % FOLDS
 
 
-def _second_look(views: Sequence[Lesson], held_out: Floats, seed: int) -> tuple[Trees | None, Floats]:
+def _second_look(
+    views: Sequence[Lesson], held_out: Floats, boosting: Boosting, seed: int
+) -> tuple[Trees | None, Floats]:
     """Trees that correct the first look, and the share of its loss that each context feature removes."""
     random = np.random.default_rng(seed)
     tables, rows = [], []
-    for view, logit in zip(views, np.split(held_out, np.cumsum([len(view.pieces) for view in views])), strict=False):
+    logits = np.split(held_out, np.cumsum([len(view.pieces) for view in views])[:-1])
+    for (view, logit), error in product(zip(views, logits, strict=True), PLACE_ERRORS):
         # The first look errs by whole places, and does so more in a new town. Shifts teach the second to notice.
         places = _blocks(view.pieces, BLOCK_DEGREES / 3 * random.uniform(0.8, 1.2))
-        shifted = logit + random.normal(0, PLACE_ERROR, len(places))[places].astype(np.float32)
+        shifted = logit + random.normal(0, error, len(places))[places].astype(np.float32)
         pieces = view.pieces.with_columns(logit=shifted, weight=view.weight).filter(pl.col("interval") <= MAX_TRACED_S)
         # Once with the whole fleet for context, and once with as little as a new or small fleet has.
         small = [(part, view.group_passes[group]) for (group,), part in pieces.group_by("group", maintain_order=True)]
@@ -165,8 +177,7 @@ def _second_look(views: Sequence[Lesson], held_out: Floats, seed: int) -> tuple[
     if sum(map(len, rows)) < MIN_CONTEXT_PIECES:
         return None, np.zeros(len(CONTEXT_NAMES) - 1)
     features, (target, logit, weight) = np.concatenate(tables), (column.to_numpy() for column in pl.concat(rows))
-    boosting = Boosting(200, depth=5, rate=0.06, seed=seed)
-    trees, gain = boosting.grow(features, target, weight, np.arange(len(target)), start=logit)
+    trees, gain = boosting.grow(features, target, weight, np.arange(len(target)), seed, start=logit)
     sign = np.where(target, -1, 1)
     before, after = (np.logaddexp(0, sign * (logit + shift)) @ weight for shift in (0, trees.predict(features)[:, 0]))
     return trees, gain[1:] * max(1 - after / before, 0)

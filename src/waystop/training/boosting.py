@@ -14,31 +14,31 @@ MAX_ROWS = 500_000
 
 @dataclass(frozen=True)
 class Boosting:
-    """The size of an ensemble. Shallow trees of even depth are the quickest to descend."""
+    """The size of an ensemble. Few rows get fewer rounds, at a higher rate."""
 
     rounds: int
-    depth: int
+    leaves: int
     rate: float
-    seed: int
     classes: int = 1
 
     def grow(
-        self, features: Floats, target: Array, weight: Floats, rows: Ints, start: Floats | None = None
+        self, features: Floats, target: Array, weight: Floats, rows: Ints, seed: int, start: Floats | None = None
     ) -> tuple[Trees, Floats]:
         """Trees whose sum, added to `start`, is the target's logit on these rows; and each feature's share of gain."""
         if len(rows) > (most := MAX_ROWS // max(self.classes // 2, 1)):
-            rows = np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False))
+            rows = np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+        rounds = min(self.rounds, max(len(rows) // 250, self.rounds // 5, 30))
         parameters = {
             "objective": "multiclass" if self.classes > 1 else "binary",
             "num_class": self.classes,
-            "learning_rate": self.rate,
-            "max_depth": self.depth,
-            "num_leaves": min(2**self.depth, 48),
+            "learning_rate": self.rate * (self.rounds / rounds) ** 0.5,
+            "max_depth": self.leaves.bit_length() + 1,
+            "num_leaves": self.leaves,
             "min_data_in_leaf": int(np.clip(len(rows) // 400, 2, 60)),
-            "feature_fraction": 0.3,
+            "feature_fraction": 0.25,
             "lambda_l2": 5.0,
             "max_bin": 63,
-            "seed": self.seed,
+            "seed": seed,
             # Ensembles grow side by side instead, which gives the same trees on any number of cores.
             "num_threads": 1,
             "force_col_wise": True,
@@ -51,7 +51,7 @@ class Boosting:
             weight=weight[rows],
             init_score=None if start is None else start[rows],
         )
-        booster = lightgbm.train(parameters, data, self.rounds)
+        booster = lightgbm.train(parameters, data, rounds)
         grown = booster.dump_model()["tree_info"]
         trees = Trees.of([_flatten(tree["tree_structure"], number % self.classes) for number, tree in enumerate(grown)])
         gain = booster.feature_importance("gain")

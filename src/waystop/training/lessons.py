@@ -10,7 +10,7 @@ import polars as pl
 from waystop.activities.boosted import describe_pieces
 from waystop.activities.signals import Channel
 from waystop.core.arrays import Bools, Floats, Ints
-from waystop.core.schema import SECOND_US, TIME
+from waystop.core.schema import KNOWN_SIGNALS, SECOND_US, TIME
 from waystop.core.sphere import METRES_PER_DEGREE
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
@@ -23,7 +23,7 @@ from waystop.training.labels import majority
 THINNED_S = (3, 6, 15, 30, 60)
 GROUP_HALF_HOURS = (1, 2, 1, 3, 2, 8, 1, 2, 20)
 MAX_CATEGORIES = 8
-MAX_CHANNELS = 64
+MAX_CHANNELS = 32
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ def channels_of(tracks: Tracks) -> tuple[Channel, ...]:
             len(tracks.vehicles), 0.01 * values.n_unique()
         ):
             channels.append(Channel(signal.name))
-    return tuple(channels[:MAX_CHANNELS])
+    # Of very many signals, those that are known to tell of stops come first.
+    return tuple(sorted(channels, key=lambda channel: channel.signal not in KNOWN_SIGNALS)[:MAX_CHANNELS])
 
 
 def lesson(tracks: Tracks, labels: pl.DataFrame, channels: tuple[Channel, ...], weight: float = 1.0) -> Lesson:
