@@ -13,6 +13,8 @@ import waystop
 from waystop.activities.motion import NAMES
 from waystop.activities.registry import BUILT_IN
 from waystop.cleaning.clean import to_tracks
+from waystop.core.schema import FIXES, LABELS, conform
+from waystop.core.sphere import METRES_PER_DEGREE
 from waystop.reading.labels import read_labels
 from waystop.training.boosted import fit, train_boosted
 from waystop.training.boosting import Boosting
@@ -45,6 +47,23 @@ def without_layout(view: Lesson, random: np.random.Generator) -> Lesson:
     return replace(view, features=features, pieces=pieces)
 
 
+def crawl(number: int, random: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A straight road with a stop at the kerb and a long jam, slower than any that the simulator has."""
+    hop_m, wait_s = random.uniform(6, 40), random.uniform(15, 80)
+    jam = [(wait_s * random.uniform(0.7, 1.4), 0), (hop_m / (pace := random.uniform(1, 3)), pace)]
+    speed = random.uniform(7, 20)
+    legs = [(900, speed), (random.uniform(200, 900), 0), (900, speed), *jam * random.integers(4, 30), (900, speed)]
+    seconds, metres = np.cumsum([(0, 0), *((lasted, lasted * pace) for lasted, pace in legs)], axis=0).T
+    at = np.arange(0, seconds[-1], random.choice([1, 2, 5, 10, 15, 30, 60, 120, 180, 240]))
+    noise = random.normal(0, random.uniform(0, 2.4) ** 2, (2, len(at)))
+    east, north = (noise + [np.interp(at, seconds, metres), 0 * at]) / METRES_PER_DEGREE
+    vehicle = pl.lit(f"crawl-{number:03}")
+    fixes = pl.select(vehicle=vehicle, time=(at * 1e6).astype(int), lat=north + number / 100, lon=east + 1)
+    start, end = (seconds[[[1, 3], [2, -2]]] * 1e6).astype(int)
+    labels = pl.select(vehicle=vehicle, start=start, end=end, activity=pl.Series(["stop", "traffic"]))
+    return conform(fixes, FIXES), conform(labels.with_columns(purposeful=pl.col("activity") == "stop"), LABELS)
+
+
 def default_lessons(random: np.random.Generator):
     # Walking is what marks these stops. Thinned or held fixes hide it, and the rounds have next to no traffic,
     # so such views would teach that any standstill is a stop.
@@ -57,6 +76,8 @@ def default_lessons(random: np.random.Generator):
     brief = pl.col("purposeful") & (pl.col("duration") < 120)
     for view in lessons(to_tracks(fixes[GPS])[0], labels, (), random):
         yield plain(view, 1.0 if view.pieces["interval"].median() < 10 else 5.0, unsure=brief)
+    fixes, labels = map(pl.concat, zip(*(crawl(number, random) for number in range(600)), strict=True))
+    yield plain(lesson(to_tracks(fixes)[0], labels, ()), 0.7)
     for seed, (interval_s, vehicles, days) in TOWNS.items():
         town = waystop.simulate(vehicles, days, interval=timedelta(seconds=interval_s), seed=seed)
         tracks = to_tracks(town.fixes[GPS])[0]

@@ -108,22 +108,24 @@ def _descend(
 ) -> None:  # fmt: skip
     # Every split is put to a whole block of rows. That is more work than following each row down, but it has no
     # branches or scattered loads, so the processor does eight rows at a time and is several times faster.
-    columns, at = np.zeros((rows.shape[1], _BLOCK), np.float32), np.empty(_BLOCK, np.uint32)
+    columns, at = np.zeros((rows.shape[1], _BLOCK), np.float32), np.empty((2, _BLOCK), np.uint32)
     for low in range(0, len(rows), _BLOCK):
         block, sums = rows[low : low + _BLOCK], totals[low : low + _BLOCK]
         for i in range(len(block)):
             for column in range(rows.shape[1]):
                 columns[column, i] = block[i, column] if block[i, column] > MISSING else MISSING
         for tree in range(len(roots)):
-            at[:] = roots[tree]
+            now = 0
+            at[now, :] = roots[tree]
             for node in range(roots[tree], roots[tree + 1] if tree + 1 < len(roots) else len(feature)):
                 here, left, right = np.uint32(node), children[node, 0], children[node, 1]
                 if left != here:
-                    values, limit = columns[feature[node]], threshold[node]
-                    for i in range(len(at)):
-                        child = right if values[i] > limit else left
-                        # Children come after their parent. A conditional store would be slow on AMD processors.
-                        at[i] = max(at[i], child if at[i] == here else np.uint32(0))
+                    column, limit = feature[node], threshold[node]
+                    # Into the other row of `at`: in place, this compiles to masked stores, which some processors crawl at.
+                    for i in range(at.shape[1]):
+                        child = right if columns[column, i] > limit else left
+                        at[1 - now, i] = child if at[now, i] == here else at[now, i]
+                    now = 1 - now
             for output in range(value.shape[1]):
                 for i in range(len(block)):
-                    sums[i, outputs[tree] + output] += value[at[i], output]
+                    sums[i, outputs[tree] + output] += value[at[now, i], output]
