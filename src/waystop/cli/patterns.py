@@ -70,7 +70,9 @@ def patterns(
 
 @app.command()
 def synthesize(
-    model: Annotated[Path, Argument(metavar="MODEL", help="model.waystop from `patterns --method vae`.")],
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="The folder from `patterns --method vae`, or its model.waystop.")
+    ],
     n: Annotated[int, Option("-n", help="How many days.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Otherwise CSV on standard output.")
@@ -86,6 +88,7 @@ def synthesize(
 
     name, equals, value = (given or "").partition("=")
     require(given is None or bool(equals), f"--given {given}: give a name and a value, such as vehicle_class=van.")
+    model = model / "model.waystop" if model.is_dir() else model
     write_table(registry.synthesize(model, n, given={name: value} if given else None, seed=seed), output)
 
 

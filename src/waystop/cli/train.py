@@ -49,6 +49,7 @@ def train(
     dates: Dates = None,
 ) -> None:
     """Learn to tell stops from traffic in your own fleet."""
+    require((labels is None) != (label_from is None), "Give either --labels FILE or --label-from SIGNAL.")
     sources = [Path(path).resolve() for path in [*inputs, str(labels)]]
     require(output.resolve() not in sources, f"{output}: this is an input. Give -o another name.")
     fixes = waystop.read(inputs, timezone=timezone, columns=roles(column), crs=crs, dbc=dbc, dates=dates)

@@ -14,7 +14,7 @@ from waystop.reading.columns import Signal, choose_signals
 from waystop.reading.holding import EVENTS, ORDER, Shelves, hold
 from waystop.reading.plan import Options
 from waystop.reading.roles import FIX_ROLES, matches
-from waystop.reading.rows import EVENT, Rows
+from waystop.reading.rows import CHANGE, Rows
 from waystop.reading.table import about, check_width, listing
 
 _SAMPLE_ROWS = 200
@@ -28,14 +28,12 @@ def merged(fixes: Iterable[pl.DataFrame], tables: list[Rows], options: Options) 
         count = 0
         for frame in fixes:
             vehicles.update(frame["vehicle"].unique().drop_nulls())
-            shelves.add(
-                "fixes",
-                frame.drop(EVENT, strict=False).with_columns(pl.int_range(count, count + len(frame)).alias(ORDER)),
-            )
+            changes = [name for name in frame.columns if name.startswith(CHANGE)]
+            shelves.add("fixes", frame.drop(changes).with_columns(pl.int_range(count, count + len(frame)).alias(ORDER)))
             count += len(frame)
-            if EVENT in frame:
-                events = frame.select("vehicle", "time", name=pl.lit("ignition"), value=EVENT).drop_nulls()
-                _shelve(shelves, events, samples)
+            for name in changes:
+                events = frame.select("vehicle", "time", name=pl.lit(name.removeprefix(CHANGE)), value=name)
+                _shelve(shelves, events.drop_nulls(), samples)
         # Tables that hold positions among their signals go first, as the others need to know the vehicles.
         placed = {id(rows): _holds_positions(rows, options) for rows in tables}
         for rows in sorted(tables, key=lambda rows: not placed[id(rows)]):
@@ -60,7 +58,7 @@ def _shelve(shelves: Shelves, events: pl.DataFrame, samples: dict[str, pl.Series
 
 
 def _holds_positions(rows: Rows, options: Options) -> bool:
-    if not rows.is_long:
+    if not rows.is_long or rows.has_position:
         return False
     with about(rows.source.name):
         names = {name for batch in rows.table.batches({}) for name in rows.read(batch, is_trial=True)["name"].unique()}
@@ -71,7 +69,7 @@ def _holds_positions(rows: Rows, options: Options) -> bool:
 
 def _owner(rows: Rows, vehicles: set[str]) -> str | None:
     """The vehicle of a table that has no column for it: the only one, or the one that the file is named after."""
-    if "vehicle" in rows.roles:
+    if "vehicle" in rows.roles or rows.has_position:
         return None
     stem = Path(rows.source.vehicle).with_suffix("").as_posix()
     alike = [
@@ -84,7 +82,7 @@ def _owner(rows: Rows, vehicles: set[str]) -> str | None:
 
 def _events(rows: Rows, owner: str | None) -> Iterator[pl.DataFrame]:
     for frame in rows.frames():
-        frame = frame.drop("lat", "lon", EVENT, strict=False).with_columns(
+        frame = frame.drop("lat", "lon", f"^{CHANGE}.*$").with_columns(
             [pl.lit(owner).alias("vehicle")] if owner else []
         )
         if not rows.is_long:

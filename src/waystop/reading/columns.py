@@ -9,6 +9,7 @@ import polars as pl
 from waystop.core.errors import InputError
 from waystop.core.schema import FIXES, FLAG, KNOWN_SIGNALS, QUALITY, REAL, TEXT
 from waystop.reading import values
+from waystop.reading.clocks import Clock, clock_of
 from waystop.reading.motion import UNSETTLED
 from waystop.reading.positions import coordinates
 from waystop.reading.roles import (
@@ -27,7 +28,6 @@ from waystop.reading.roles import (
     unit_of,
 )
 from waystop.reading.table import distinct, names_of
-from waystop.reading.times import Clock, clock_of
 
 SIGNAL_ROLES = {**QUALITY, **KNOWN_SIGNALS}
 _WEAK_VEHICLE = r"id|(journey|jrn|traj|trajectory|mission)id"
@@ -80,7 +80,9 @@ def assign(head: pl.DataFrame, declared: Mapping[str, Match]) -> dict[str, Match
         take(role)
     if "position" in roles and not coordinates(head, roles)[0].count():
         del roles["position"]
-    if not has_position(roles):
+    # Beside a position, a plain "name" and "value" may be any two columns.
+    is_named = matches(FIX_ROLES["unit"], names) or any(not m.rank[0] for m in matches(FIX_ROLES["name"], names))
+    if not has_position(roles) or (is_named and all(matches(FIX_ROLES[role], names) for role in ("name", "value"))):
         for role in ("name", "value", "unit"):
             take(role)
     take("vehicle")

@@ -9,7 +9,8 @@ from waystop.core.zones import wall_clock
 from waystop.reading import values
 from waystop.reading.inputs import Input, gather
 from waystop.reading.local import utc
-from waystop.reading.spans import load_spans
+from waystop.reading.roles import missing
+from waystop.reading.spans import Sheet, load_spans
 from waystop.reading.table import about, distinct, names_of
 
 MAX_EPISODE = timedelta(days=3653)
@@ -32,6 +33,8 @@ def _episodes(source: Input, dates: str | None) -> pl.DataFrame:
     length = (utc(end) - utc(start)).fill_null(end.wall - start.wall)
     sheet.refuse(length < timedelta(0), "end", "is before the start. Correct one of them.")
     sheet.refuse(length > MAX_EPISODE, "end", "is over ten years after the start. Correct one of them.")
+    if "vehicle" not in sheet.roles and len(length):
+        _check_one_vehicle(sheet, start.wall, end.wall)
     zones = sheet.text("timezone")
     columns = {"vehicle": sheet.text("vehicle").fill_null(source.vehicle)}
     for role, times in (("start", start), ("end", end)):
@@ -50,3 +53,11 @@ def _episodes(source: Input, dates: str | None) -> pl.DataFrame:
         ):
             columns[distinct(name, columns)] = values.names(sheet.rows[name], sheet.is_csv)
     return pl.DataFrame(columns)
+
+
+def _check_one_vehicle(sheet: Sheet, start: pl.Series, end: pl.Series) -> None:
+    """Refuse episodes that mostly lie over each other, as those of several vehicles do when taken for one."""
+    spans = pl.DataFrame({"start": start, "end": end}).unique().sort("start", "end")
+    if 2 * (spans["start"] < spans["end"].cum_max().shift()).sum() > len(spans) + 2:
+        remedy = 'Its episodes overlap as those of several would. Name the column that tells them apart "vehicle".'
+        raise missing("vehicle", names_of(sheet.rows), remedy)

@@ -13,6 +13,7 @@ from waystop.core.errors import InputError, UsageError
 from waystop.core.schema import FIXES
 from waystop.reading import positions, roles
 from waystop.reading.beside import merged
+from waystop.reading.clocks import check_order
 from waystop.reading.columns import SIGNAL_ROLES, is_canonical
 from waystop.reading.holding import ORDER
 from waystop.reading.inputs import Input, gather
@@ -20,7 +21,6 @@ from waystop.reading.local import zone_named
 from waystop.reading.plan import NotTelemetry, Options, plan
 from waystop.reading.rows import Rows
 from waystop.reading.table import LINE, Table, about, names_of
-from waystop.reading.times import check_order
 
 log = logging.getLogger("waystop")
 
@@ -36,7 +36,7 @@ class _Canonical:
     names: list[str]
     count: int = 0
 
-    def frames(self) -> Iterator[pl.DataFrame]:
+    def fixes(self) -> Iterator[pl.DataFrame]:
         self.count = 0
         with about(self.source.name):
             for batch in self.table.batches({}):
@@ -75,11 +75,13 @@ class Source:
         return [table.summary() for table in self.tables]
 
     def _frames(self) -> Iterator[pl.DataFrame]:
-        apart = [table for table in self.tables if isinstance(table, Rows) and not table.has_position]
+        apart = [
+            table for table in self.tables if isinstance(table, Rows) and (table.is_long or not table.has_position)
+        ]
         placed = [table for table in self.tables if not isinstance(table, Rows) or table.has_position]
-        frames = (frame for table in placed for frame in table.frames())
-        has_events = any(isinstance(table, Rows) and table.events for table in placed)
-        return merged(frames, apart, self.options) if apart or has_events else frames
+        frames = (frame for table in placed for frame in table.fixes())
+        has_changes = any(isinstance(table, Rows) and (table.events or table.on_change) for table in placed)
+        return merged(frames, apart, self.options) if apart or has_changes else frames
 
 
 def open_fixes(
@@ -113,7 +115,7 @@ def open_fixes(
                 tables.append(_Canonical(source, table, names) if is_ready else plan(source, table, head, options))
         except NotTelemetry as error:
             if len(sources) == 1:
-                raise
+                raise InputError(f"{error} Give the file with the vehicles' times and positions.") from error
             log.warning("Passed over %s", error)
     if not tables:
         raise InputError(f"{sources[0].name}: neither this nor any other input holds fixes. Check the paths.")

@@ -6,7 +6,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -15,12 +17,15 @@ import polars as pl
 
 from waystop.core.errors import InputError, require
 from waystop.reading.formats import frames, registry
-from waystop.reading.table import Request, Table, listing
+from waystop.reading.roles import FIX_ROLES, matches
+from waystop.reading.table import Request, Table, listing, names_of
 
 log = logging.getLogger("waystop")
 
 _PACKED = r"(?i)\.(gz|bz2|xz|zst|zip|snappy)\b"
 _PART = r"(part[-_.].*|data_\d+|[0-9a-f]{32}-\d+|0\d*|\d)\.parquet"
+_STARTED = r"(20\d\d)-(\d\d)-(\d\d)[ _]([012]\d)-([0-5]\d)-([0-5]\d)"
+_EARLY_S = 600
 _PROSE = r"(?i)(readme|licen[cs]e|notes?|changelog)(\.txt)?"
 
 
@@ -34,19 +39,36 @@ class Input:
     frame: Any = None
 
     def load(self, request: Request) -> Table:
-        """The table, with a column for each key=value folder above it."""
+        """The table, with what its path adds: a column for each key=value folder, or the date of its times."""
         if self.path is None:
             return frames.load(self.frame)
         table = registry.load(self.path, request)
         keys = dict(part.split("=", 1) for part in self.path.parent.parts if re.fullmatch(r"\w+=.+", part))
-        if not keys or table.format != "Parquet":
-            return table
+        if keys and table.format == "Parquet":
+            return table.mapped(partial(_with_keys, keys))
+        if table.format == "CSV" and (start := re.search(_STARTED, self.path.name)):
+            return _dated(table, datetime(*map(int, start.groups())))  # type: ignore[arg-type]
+        return table
 
-        def with_keys(frame: pl.DataFrame) -> pl.DataFrame:
-            values = {key: None if "__HIVE_DEFAULT" in value else unquote(value) for key, value in keys.items()}
-            return frame.with_columns(pl.lit(values[key], pl.String).alias(key) for key in keys if key not in frame)
 
-        return replace(table, head=lambda: with_keys(table.head()), batches=lambda h: map(with_keys, table.batches(h)))
+def _with_keys(keys: dict[str, str], frame: pl.DataFrame) -> pl.DataFrame:
+    values = {key: None if "__HIVE_DEFAULT" in value else unquote(value) for key, value in keys.items()}
+    return frame.with_columns(pl.lit(values[key], pl.String).alias(key) for key in keys if key not in frame)
+
+
+def _dated(table: Table, start: datetime) -> Table:
+    """Car Scanner names a log after its start, and gives only the time of day, in seconds or as a clock shows it."""
+    head = table.head()
+    cells = pl.col(name := names_of(head)[0]).cast(pl.String)
+    clock_s = cells.str.to_time("%T%.f", strict=False).cast(pl.Int64) / 1e9
+    day_s = pl.coalesce(clock_s, cells.cast(pl.Float64, strict=False))
+    start_s = start.hour * 3600 + start.minute * 60 + start.second
+    since_s = pl.when(day_s < 2 * 86400).then((day_s - start_s + _EARLY_S) % 86400 - _EARLY_S)
+    if name.lower() not in ("seconds", "time") or not head.select(since_s.min() < _EARLY_S).item():
+        return table
+    if any(match.name != name for role in ("time", "date") for match in matches(FIX_ROLES[role], head.columns)):
+        return table
+    return table.mapped(lambda frame: frame.with_columns((start + pl.duration(seconds=since_s)).alias(name)))
 
 
 def gather(inputs: Any) -> list[Input]:

@@ -8,8 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from waystop.core.errors import InputError
-from waystop.core.schema import FLAG, REAL, TEXT
+from waystop.core.schema import COUNT, FLAG, KNOWN_SIGNALS, REAL, TEXT
 from waystop.reading import columns, motion, positions, values
+from waystop.reading.clocks import clock_of, in_date_order
 from waystop.reading.inputs import Input
 from waystop.reading.roles import (
     FIX_ROLES,
@@ -29,7 +30,6 @@ from waystop.reading.roles import (
 )
 from waystop.reading.rows import IGNITION_EVENT, Rows
 from waystop.reading.table import HEAD_ROWS, Request, Table, names_of
-from waystop.reading.times import clock_of, in_date_order
 
 
 class NotTelemetry(InputError):
@@ -65,21 +65,53 @@ def plan(source: Input, table: Table, head: pl.DataFrame, options: Options) -> R
         del roles["vehicle"]
     crs = options.crs or table.crs
     rows = Rows(source, table, roles, clock, options.timezone, crs, values.has_decimal_commas(head))
-    if rows.is_long:
-        rows.read(head, is_trial=True)
-        return rows
-    samples = {name: values.examples(head[name]) for name in _other_columns(head, rows)}
-    rows.signals = columns.choose_signals(samples, roles, rows.commas, positions.is_radians(crs))
-    if not rows.has_position and not any(signal.cells.role for signal in rows.signals):
-        raise missing("position", names, "Name its columns with --column lat=NAME --column lon=NAME")
-    if "ignition" not in [signal.target for signal in rows.signals]:
-        texts = [signal.source for signal in rows.signals if signal.cells.kind == TEXT]
-        rows.events = next((name for name in texts if head[name].cast(TEXT).str.contains(IGNITION_EVENT).any()), None)
-    rows.hints = _hints(head, rows)
+    if not rows.is_long:
+        _choose_signals(rows, head)
+        rows.hints = _hints(head, rows)
     fixes = rows.read(head, is_trial=True)
     if rows.has_position:
         _check_motion(rows, fixes, is_whole=len(head) < HEAD_ROWS, options=options)
     return rows
+
+
+def _choose_signals(rows: Rows, head: pl.DataFrame) -> None:
+    telling = _telling_rows(rows, head, _other_columns(head, rows))
+    samples = {name: values.examples(batch[name]) for name, batch in telling.items()}
+    rows.signals = columns.choose_signals(samples, rows.roles, rows.commas, positions.is_radians(rows.crs))
+    if not rows.has_position and not any(signal.cells.role for signal in rows.signals):
+        raise missing("position", names_of(head), "Name its columns with --column lat=NAME --column lon=NAME")
+    states = [signal for signal in rows.signals if KNOWN_SIGNALS.get(signal.cells.role, REAL) != REAL]
+    rows.on_change = [signal for signal in states if _is_on_change(rows, telling[signal.source], signal.source)]
+    if "ignition" not in [signal.target for signal in rows.signals]:
+        texts = [signal.source for signal in rows.signals if signal.cells.kind == TEXT]
+        rows.events = next((name for name in texts if head[name].cast(TEXT).str.contains(IGNITION_EVENT).any()), None)
+
+
+def _telling_rows(rows: Rows, head: pl.DataFrame, names: list[str]) -> dict[str, pl.DataFrame]:
+    """Rows that show what each column holds: the first or, for a known signal that is silent there, later ones."""
+    roles = {match.name: role for role in KNOWN_SIGNALS for match in matches(FIX_ROLES[role], names)}
+
+    def tells(cells: pl.Series) -> bool:
+        sample = values.examples(cells)
+        is_dense = 2 * cells.count() > len(cells) and len(sample) > 0
+        return sample.n_unique() > 1 or (is_dense and roles[cells.name] != "steering_deg")
+
+    telling = dict.fromkeys(names, head)
+    silent = {name for name in roles if len(head) >= HEAD_ROWS and not tells(head[name])}
+    batches = rows.table.batches({})
+    while silent and (batch := next(batches, None)) is not None:
+        telling |= {name: batch for name in silent if values.filled(batch[name]).any()}
+        silent = {name for name in silent if not tells(batch[name])}
+    return telling
+
+
+def _is_on_change(rows: Rows, batch: pl.DataFrame, name: str) -> bool:
+    """Whether a state is written in few rows, and mostly where it differs from the one before."""
+    cells = pl.DataFrame({"vehicle": rows.vehicle(batch), "state": batch[name]}).filter(values.filled(batch[name]))
+    if 2 * len(cells) > len(batch) or cells["state"].n_unique() < 2:
+        return False
+    state = pl.col("state")
+    return bool(cells.select(state.ne_missing(state.shift()).over("vehicle").mean() > 0.5).item())
 
 
 def _refuse_other_tables(source: Input, names: list[str], options: Options) -> None:
@@ -134,7 +166,10 @@ def _hints(head: pl.DataFrame, rows: Rows) -> dict[str, pl.DataType]:
     plain = [name for name in numeric if head[name].cast(REAL, strict=False).count() == head[name].count()]
     flags = [signal.source for signal in rows.signals if signal.cells.kind == FLAG]
     flags = [name for name in flags if head[name].cast(TEXT).str.contains("(?i)^(true|false)$").all()]
-    return {**dict.fromkeys([] if rows.commas else plain, REAL), **dict.fromkeys(flags, FLAG)}
+    hints = {**dict.fromkeys([] if rows.commas else plain, REAL), **dict.fromkeys(flags, FLAG)}
+    if (time := rows.clock.column) in hints and head[time].cast(COUNT, strict=False).count() == head[time].count():
+        hints[time] = COUNT
+    return hints
 
 
 def _check_motion(rows: Rows, fixes: pl.DataFrame, is_whole: bool, options: Options) -> None:
@@ -180,11 +215,15 @@ def _check_speed(fixes: pl.DataFrame, name: str, stated: Unit) -> None:
 def _check_one_vehicle(rows: Rows, fixes: pl.DataFrame, sample: Callable[[list[str]], pl.DataFrame]) -> None:
     """Refuse rows that make sound tracks only when split by a column whose name we did not know."""
     ids = [s for s in rows.signals if not s.cells.role and (s.cells.kind != REAL or (fixes[s.target] % 1 == 0).all())]
-    if ids and motion.is_tangled(mixed := sample([signal.target for signal in ids])):
-        for signal in sorted(ids, key=lambda signal: mixed[signal.target].n_unique()):
-            split = mixed.with_columns(vehicle=pl.col(signal.target))
-            if 2 * split["vehicle"].n_unique() < len(split) and not motion.is_tangled(split):
-                option = shlex.quote(f"vehicle={signal.source}")
-                raise InputError(
-                    f"it holds several vehicles, which {signal.source} seems to name. Add --column {option}"
-                )
+    if not ids:
+        return
+    mixed = sample([signal.target for signal in ids])
+    is_tangled = motion.is_tangled(mixed)
+    for signal in sorted(ids, key=lambda signal: mixed[signal.target].n_unique()):
+        split = mixed.with_columns(vehicle=pl.col(signal.target))
+        parts = split["vehicle"].n_unique()
+        # One vehicle's tracks or sheets follow each other in time, however close together they lie.
+        take_turns = signal.source in ("track", "sheet") and len(split.sort("time")["vehicle"].rle()) > 5 * parts
+        if (is_tangled or take_turns) and 2 * parts < len(split) and not motion.is_tangled(split):
+            option = shlex.quote(f"vehicle={signal.source}")
+            raise InputError(f"it holds several vehicles, which {signal.source} seems to name. Add --column {option}")

@@ -23,7 +23,14 @@ def coordinates(batch: pl.DataFrame, roles: Mapping[str, Match]) -> tuple[pl.Ser
         _angle(batch[roles[role].name], batch[roles[side].name] if side in roles else None)
         for role, side in (("lat", "north_south"), ("lon", "east_west"))
     )
+    if "north_south" in roles:  # Loggers that copy NMEA write 52° 30' as 5230.0, with N or S beside it.
+        is_nmea = ((north.abs() > 90) | (east.abs() > 180)).fill_null(False)
+        north, east = (_from_minutes(angle).zip_with(is_nmea, angle) for angle in (north, east))
     return north, east
+
+
+def _from_minutes(angle: pl.Series) -> pl.Series:
+    return angle.sign() * (angle.abs() // 100 + angle.abs() % 100 / 60)
 
 
 def _angle(values: pl.Series, side: pl.Series | None) -> pl.Series:

@@ -45,7 +45,7 @@ ZONES: Units = {"utc|gmt|z|zulu": UTC}
 
 # Words that exports put around a name without changing what it means.
 _BEFORE = "gps|gnss|geo|pos|position|location|loc|coords?|point|fix|vehicle|veh|car|obd|can|ecu|status|odometry"
-_BEFORE += "|attributes|properties|diagnostic|current|is"
+_BEFORE += "|attributes|properties|geometry|diagnostic|current|is"
 _AFTER = "gps|gnss|obd|can|ecu|status|state|value|flag|wgs84"
 
 
@@ -72,8 +72,9 @@ _VEHICLE = Role(
         "vehicle",
         f"(vehicle|veh){_ID}|idvehicle",
         f"(device|truck|lorry|van|car|bus|taxi|cab|tracker|asset|fahrzeug|vehiculo|vehicule){_ID}?|unit{_ID}",
-        "(vehicle|device)?(vin|imei)|(licen[cs]e|number)?plate(no|number)?|registration(no|number)?|kennzeichen|unit",
-        f"(user|person|courier|object|entity){_ID}?|uid|vid",
+        "(vehicle|device)?(vin|imei)|(licen[cs]e|number)?plate(no|number)?|reg(istration|o)?(no|number)?|kennzeichen"
+        "|fleet(no|number)|unit",
+        f"(user|person|respondent|participant|courier|object|entity){_ID}?|uid|vid",
     ),
     exact=True,
 )
@@ -83,6 +84,7 @@ _LON = Role(
 )
 _POSITION = Role(("geometry|geom|thegeom|wkt|latlon|latlng|latlong|coordinates|coords|position|location",))
 _DATE = Role(("(local|utc)?date|day|datum|fecha",), ZONES)
+_SITE = "site|place|location|customer|client|company|account|store|depot|stop|zone|geofence"
 _ACTIVITY = Role(("activity(type|name)?", "label|purpose|stoptype", "type|class|category"), exact=True)
 
 # Times that a server or device stamped on the message are those of the fix only if there is no other.
@@ -121,7 +123,7 @@ FIX_ROLES: Mapping[str, Role] = {
         SPEEDS,
     ),
     "odometer_m": Role(("odometer|odo", "mileage|(highresolution)?total(vehicle)?distance|distancetotal"), LENGTHS),
-    "ignition": Role(("ignition(on)?|ign", "engine(on|running)?|acc|zundung")),
+    "ignition": Role(("ignition(on)?|ign", "engine(on|running|states)?|acc|zundung")),
     "engine_rpm": Role(("(engine)?rpm|engine(speed|rpm)(rpm)?",)),
     "door_open": Role(("(any)?doors?(is)?open(ed)?", "doors?|drst")),
     "park_brake": Role(("(park|parking|hand)brake(is)?(on|active|engaged|applied|switch)?",)),
@@ -156,7 +158,7 @@ SPAN_ROLES: Mapping[str, Role] = {
     "timezone": Role(("timezone",), exact=True),
 }
 SITE_ROLES: Mapping[str, Role] = {
-    "name": Role(("(site|place|location|customer|zone|geofence)?name", "site|title|label|customer"), exact=True),
+    "name": Role((f"({_SITE})?name", f"{_SITE}|title|label"), exact=True),
     "lat": _LAT,
     "lon": _LON,
     "position": _POSITION,

@@ -10,18 +10,19 @@ import polars as pl
 from waystop.core.errors import InputError
 from waystop.core.schema import FIXES, REAL, TEXT
 from waystop.reading import positions, values
+from waystop.reading.clocks import Clock, check_one_order
 from waystop.reading.columns import Signal, has_position, with_any_door
 from waystop.reading.inputs import Input
 from waystop.reading.local import LocalTime, no_zone, utc
 from waystop.reading.roles import Match
 from waystop.reading.table import FAULT, LINE, Hints, Table, Tally, about
-from waystop.reading.times import Clock, Times, check_one_order
+from waystop.reading.times import Times
 
 log = logging.getLogger("waystop")
 
-IGNITION_EVENT = r"(?i)\b(?:ignition|engine|key)[ _:=-]*(on|off)\b"
-# Marks rows whose event text gave the ignition, which is then held.
-EVENT = "#ignition"
+IGNITION_EVENT = r"(?i)\b(?:ignition|engine|key)[ _:=\"-]*(on|off|true|false)\b"
+# Starts the name of a column that gives a state only when it changes, to be held until the next.
+CHANGE = "#"
 _IDLE = "with neither vehicle nor position"
 _UNPLACED_ROWS = 3
 
@@ -40,6 +41,7 @@ class Rows:
     signals: list[Signal] = field(default_factory=list)
     held: list[Signal] = field(default_factory=list)
     events: str | None = None
+    on_change: list[Signal] = field(default_factory=list)
     hints: Hints = field(default_factory=dict)
     count: int = 0
     skipped: Tally = field(default_factory=Tally)
@@ -54,6 +56,11 @@ class Rows:
     def is_long(self) -> bool:
         """Whether each row holds the name and value of one signal."""
         return "name" in self.roles and "value" in self.roles
+
+    def fixes(self) -> Iterator[pl.DataFrame]:
+        """The frames as fixes. A long table repeats its position for every signal, so one a second is kept."""
+        is_new = pl.struct("vehicle", pl.col("time").dt.truncate("1s")).is_first_distinct()
+        return (frame.select(*FIXES).filter(is_new) if self.is_long else frame for frame in self.frames())
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """All usable rows, batch by batch."""
@@ -83,7 +90,7 @@ class Rows:
             batch = batch.filter(pl.col(FAULT).is_null())
         place = self._place(batch, unreadable)
         times = self.clock.read(batch)
-        frame = pl.DataFrame({"vehicle": self._vehicle(batch), "time": self._instants(batch, times, place)})
+        frame = pl.DataFrame({"vehicle": self.vehicle(batch), "time": self._instants(batch, times, place)})
         frame = frame.hstack([*place, *self._signals(batch, unreadable)])
         if not frame["time"].null_count() and not frame["vehicle"].null_count():
             return with_any_door(frame)
@@ -115,7 +122,8 @@ class Rows:
             "columns": {role: columns[role] for role in (*FIXES, *columns) if role in columns},
         }
 
-    def _vehicle(self, batch: pl.DataFrame) -> pl.Series:
+    def vehicle(self, batch: pl.DataFrame) -> pl.Series:
+        """The vehicle of each row."""
         if "vehicle" not in self.roles:
             return pl.repeat(self.source.vehicle, len(batch), dtype=TEXT, eager=True)
         return values.names(batch[self.roles["vehicle"].name], self.table.format == "CSV")
@@ -145,9 +153,7 @@ class Rows:
 
     def _wall_times(self) -> Iterator[pl.DataFrame]:
         for batch in self.table.batches(self.hints):
-            yield pl.DataFrame(
-                {LINE: batch[LINE], "vehicle": self._vehicle(batch), "wall": self.clock.read(batch).wall}
-            )
+            yield pl.DataFrame({LINE: batch[LINE], "vehicle": self.vehicle(batch), "wall": self.clock.read(batch).wall})
 
     def _signals(self, batch: pl.DataFrame, unreadable: Tally) -> Iterator[pl.Series]:
         if self.is_long:
@@ -162,8 +168,10 @@ class Rows:
             read = signal.read(batch[signal.source])
             _count_lost(batch, signal.source, read, unreadable)
             yield read
+            if signal in self.on_change:
+                yield read.cast(TEXT).alias(CHANGE + signal.target)
         if self.events:
-            yield batch[self.events].cast(TEXT).str.extract(IGNITION_EVENT).alias(EVENT)
+            yield batch[self.events].cast(TEXT).str.extract(IGNITION_EVENT).alias(f"{CHANGE}ignition")
 
 
 def _count_lost(batch: pl.DataFrame, name: str, read: pl.Series, unreadable: Tally) -> None:

@@ -8,9 +8,9 @@ import polars as pl
 from waystop.core.schema import REAL, SITES, conform
 from waystop.reading import positions, values
 from waystop.reading.inputs import Input, gather
-from waystop.reading.roles import LENGTHS, SITE_ROLES, unit_of
+from waystop.reading.roles import LENGTHS, SITE_ROLES, missing, unit_of
 from waystop.reading.spans import Sheet, load_sheet
-from waystop.reading.table import about
+from waystop.reading.table import about, names_of
 
 
 def read_sites(source: Any) -> pl.DataFrame:
@@ -27,10 +27,14 @@ def _sites(source: Input) -> pl.DataFrame:
     sheet.need("name")
     nowhere = pl.DataFrame(schema={name: SITES[name] for name in ("lat", "lon", "polygon")}).clear(len(sheet.rows))
     place = nowhere
-    if "position" not in sheet.roles or "lat" in sheet.roles:
-        sheet.need("lat", "lon")
+    is_pair = "position" in sheet.roles and sheet.rows[sheet.roles["position"].name].dtype == pl.String
+    is_pair = is_pair and sheet.text("position").str.contains(r"^[\d(-]").all()
+    if "lat" not in sheet.roles and "position" not in sheet.roles:
+        raise missing("position", names_of(sheet.rows), "Add columns named lat and lon: addresses are not looked up.")
+    if "lat" in sheet.roles or is_pair:
+        sheet.need(*["lon"] * ("lat" in sheet.roles))
         place = nowhere.with_columns(
-            positions.in_degrees(*positions.coordinates(sheet.rows, sheet.roles), sheet.roles, None)
+            positions.in_degrees(*positions.coordinates(sheet.rows, sheet.roles), sheet.roles, sheet.crs)
         )
     if "polygon" in sheet.rows or "position" in sheet.roles:
         shapes = _shapes(sheet, sheet.rows["polygon" if "polygon" in sheet.rows else sheet.roles["position"].name])

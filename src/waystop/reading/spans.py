@@ -9,10 +9,11 @@ import polars as pl
 from waystop.core.errors import InputError
 from waystop.core.schema import COUNT
 from waystop.reading import values
+from waystop.reading.clocks import Clock, check_order, clock_of, in_date_order
 from waystop.reading.inputs import Input
 from waystop.reading.roles import SPAN_ROLES, UTC, Match, Role, has_role, matches, missing
 from waystop.reading.table import FAULT, LINE, Request, names_of
-from waystop.reading.times import DAY_US, WALL, Clock, Times, check_order, clock_of, in_date_order
+from waystop.reading.times import DAY_US, WALL, Times
 
 _NO_ENTRY = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt)\b"
 
@@ -21,6 +22,7 @@ _NO_ENTRY = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt)\b"
 class Sheet:
     """All rows of a table, and the column that takes each role."""
 
+    kind: str
     rows: pl.DataFrame
     roles: dict[str, Match]
     is_csv: bool
@@ -35,7 +37,9 @@ class Sheet:
     def need(self, *roles: str) -> None:
         for role in roles:
             if role not in self.roles:
-                raise missing(role, names_of(self.rows), f'Add a column named "{role}".')
+                raise missing(
+                    role, names_of(self.rows), f'Check that it is a {self.kind} file, or add a column named "{role}".'
+                )
 
     def refuse(self, faulty: pl.Series, role: str, problem: str) -> None:
         """Refuse the first faulty row, quoting its cell for a role."""
@@ -64,7 +68,7 @@ def load_sheet(source: Input, kind: str, known: Mapping[str, Role], essential: t
         is_total = pl.lit(rows[texts[0]]).str.contains(_NO_ENTRY) & pl.any_horizontal(pl.col(needed).is_null())
         is_empty = pl.all_horizontal(rows[name].is_null() for name in names_of(rows))
         rows = rows.filter(~(is_header | is_total.fill_null(False) | is_empty))
-    return Sheet(rows, roles, table.format == "CSV", table.crs)
+    return Sheet(kind, rows, roles, table.format == "CSV", table.crs)
 
 
 def load_spans(source: Input, kind: str, dates: str | None) -> tuple[Sheet, Times, Times]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -33,6 +33,10 @@ class Table:
     head: Callable[[], pl.DataFrame]
     batches: Callable[[Hints], Iterator[pl.DataFrame]]
     crs: str | None = None
+
+    def mapped(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> "Table":
+        """The table with a change to all its rows."""
+        return replace(self, head=lambda: change(self.head()), batches=lambda hints: map(change, self.batches(hints)))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """CAN logs (MF4, BLF, ASC and candump), decoded with DBC files into a long table of signals."""
 
+import gc
 import io
 import logging
 import re
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -73,11 +76,9 @@ def _start(signals: pl.DataFrame, recorded: _Log, path: Path) -> tuple[float, bo
 
 
 def _mdf(content: io.BytesIO) -> _Log:
-    from asammdf import MDF
-
     frames: list[Frame] = []
     signals = []
-    with MDF(content, process_bus_logging=False) as file:
+    with _opened(content) as file:
         for number, group in enumerate(file.groups):
             names = [channel.name for channel in group.channels]
             if "CAN_DataFrame" in names and group.channel_group.cycles_nr:
@@ -97,6 +98,18 @@ def _mdf(content: io.BytesIO) -> _Log:
         return _Log("MF4", header.abs_time / 1e9, is_utc, frames, signals)
 
 
+def _opened(content: io.BytesIO) -> Any:
+    from asammdf import MDF
+
+    with suppress(Exception):
+        return MDF(content, process_bus_logging=False)
+    # What the library half built prints a traceback when it is cleared away.
+    hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    gc.collect()
+    sys.unraisablehook = hook
+    raise InputError("it is damaged or cut short. Copy it from the logger again.")
+
+
 def _channel(channel: Any) -> pl.DataFrame:
     values = pl.Series(np.asarray(channel.samples)).cast(TEXT)
     columns = {"seconds": channel.timestamps, "name": channel.name, "value": values, "unit": channel.unit or ""}
@@ -112,8 +125,11 @@ def _frames(content: io.BytesIO) -> _Log:
 
     if content.getvalue().startswith(b"LOGG"):
         return _Log("BLF", 0.0, False, data_frames(can.BLFReader(content)))
-    text = content.getvalue().decode("latin-1")
+    # A logger that loses power leaves its last line unfinished.
+    text = content.getvalue().decode("latin-1").rpartition("\n")[0]
     if not (base := re.search(r"(?m)^base\s+\w+\s+timestamps\s+(\w+)", text)):
+        # On the screen, candump writes "123   [2]  0A 1B" where its log has "123#0A1B".
+        text = re.sub(r" +\[\d\]((?: +\w\w\b)*).*", lambda hit: "#" + hit[1].replace(" ", ""), text)
         return _Log("candump", 0.0, True, data_frames(can.CanutilsLogReader(io.StringIO(text))))
     # The library would read the date in this machine's zone, so it is asked for seconds since the start only.
     frames = data_frames(can.ASCReader(io.StringIO(text), relative_timestamp=True))

@@ -51,7 +51,9 @@ def _messages(dbc: Sequence[Path]) -> Iterator[tuple[Any, bool]]:
         try:
             described: Any = database.load_string(path.read_text("cp1252", "replace"), "dbc", strict=False)
         except (OSError, Error) as error:
-            raise UsageError(f"--dbc {path}: cannot be read as a DBC file ({str(error)[:200]}).") from error
+            raise UsageError(
+                f"--dbc {path}: cannot be read as a DBC file ({str(error)[:200]}). Check the path."
+            ) from error
         protocol = described.dbc.attributes.get("ProtocolType")
         for message in described.messages:
             is_j1939 = message.protocol == "j1939" or (protocol is not None and protocol.value == "J1939")

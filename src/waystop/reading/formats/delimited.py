@@ -5,9 +5,10 @@ lines the broken rows are.
 """
 
 import csv
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -38,7 +39,7 @@ def load(path: Path, request: Request) -> Table:
         widths = [len(row) for row in rows[header.first_row :] if any(row)]
         is_regular = len(header.names) > 1 and 2 * widths.count(len(header.names)) >= len(widths)
         is_ragged = 10 * sum(width < len(header.names) for width in widths) > len(widths) + 10
-        choices.append(((header.known, is_regular), _Text(path, separator, header, is_ragged)))
+        choices.append(((header.known, is_regular), _Text(path, separator, header, request.is_name, is_ragged)))
         if header.known > 2:
             break
     file = max(choices, key=lambda choice: choice[0])[1]
@@ -91,6 +92,7 @@ class _Text:
     path: Path
     separator: str
     header: Header
+    is_name: Callable[[str], bool]
     # Some programs leave out the empty cells at the end of a row. Elsewhere a short row has lost a cell.
     is_ragged: bool
 
@@ -106,16 +108,36 @@ class _Text:
         return self._read(hints, streams.BLOCK_BYTES)
 
     def _read(self, hints: Hints, size: int) -> Iterator[pl.DataFrame]:
-        line = 1
+        line, layout = 1, self
         for block in _whole_lines(self.path, size):
             if line <= self.header.first_row:
                 *above, block = block.split(b"\n", self.header.first_row + 1 - line)
                 line += len(above)
-            batch = self._well_formed(block, hints)
-            if batch is None and hints:
-                batch = self._well_formed(block, {})
-            yield self._row_by_row(block, line) if batch is None else batch.with_row_index(LINE, line)
-            line += _count(block, "\n") if batch is None else len(batch)
+            if hints and layout is self and (batch := self._well_formed(block, hints)) is not None:
+                yield batch.with_row_index(LINE, line)
+                line += len(batch)
+                continue
+            for header, part in self._sections(block):
+                if header:
+                    layout = self if header.names == self.header.names else replace(self, header=header)
+                    line += header.first_row
+                batch = layout._well_formed(part, {})
+                batch = layout._row_by_row(part, line) if batch is None else batch.with_row_index(LINE, line)
+                absent = [pl.lit(None, TEXT).alias(name) for name in self.header.names if name not in batch]
+                yield batch.with_columns(absent).drop(set(layout.header.names) - set(self.header.names))
+                line += _count(part, "\n")
+
+    def _sections(self, block: bytes) -> Iterator[tuple[Header | None, bytes]]:
+        """The block, cut at each header. A logger that restarts writes one again, perhaps with other columns."""
+        header, start = None, 0
+        first = re.escape(self.header.names[0].split(" (")[0].encode())
+        heading = rb'\n([\xef\xbb\xbf" #]{0,4}' + first + rb".*)(?=\n(.*))"
+        for hit in re.finditer(heading, b"\n" + block) if self.header.known else ():
+            found = find_header([_cells(line.decode(), self.separator) for line in hit.groups()], self.is_name)
+            if len(set(found.names) & set(self.header.names)) > 1 and hit.start() >= start:
+                yield header, block[start : hit.start()]
+                header, start = found, hit.end(found.first_row)
+        yield header, block[start:]
 
     def _well_formed(self, block: bytes, hints: Hints) -> pl.DataFrame | None:
         """The block's rows, if each is one line with all its cells."""

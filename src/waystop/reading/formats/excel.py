@@ -11,6 +11,7 @@ from waystop.core.errors import InputError
 from waystop.core.schema import TEXT
 from waystop.reading.formats.header import SEARCHED_ROWS, find_header
 from waystop.reading.formats.streams import check_document, check_unpacked
+from waystop.reading.roles import FIX_ROLES, matches
 from waystop.reading.table import LINE, Request, Table, in_memory, listing
 
 log = logging.getLogger("waystop")
@@ -32,7 +33,10 @@ def load(path: Path, request: Request) -> Table:
             header = find_header(cells.head(SEARCHED_ROWS).fill_null("").rows(), request.is_name)
             cells.columns = header.names
             rows = cells.with_row_index(LINE, 1)[header.first_row :]
-            sheets[title] = header, rows.filter(pl.any_horizontal(pl.exclude(LINE).is_not_null()))
+            rows = rows.filter(pl.any_horizontal(pl.exclude(LINE).is_not_null()))
+            if not matches(FIX_ROLES["vehicle"], header.names) and (vehicle := _vehicle_in(cells[: header.first_row])):
+                rows = rows.with_columns(vehicle=pl.lit(vehicle))
+            sheets[title] = header, rows
     if not sheets:
         raise InputError("it is empty. Export it again.")
     best = max((header for header, _ in sheets.values()), key=lambda header: header.known)
@@ -44,3 +48,12 @@ def load(path: Path, request: Request) -> Table:
     # Rows are numbered on through the sheets, so that each has a number of its own.
     parts = [rows.drop(LINE).with_columns(sheet=pl.lit(title, TEXT)) for title, rows in used.items()]
     return in_memory("Excel", pl.concat(parts, how="diagonal").with_row_index(LINE, best.first_row + 1))
+
+
+def _vehicle_in(titles: pl.DataFrame) -> str | None:
+    """The name in a title row such as "Device: Van 1". Traccar gives each vehicle a sheet with one."""
+    for row in titles.iter_rows():
+        label, _, name = " ".join(filter(None, row)).partition(":")
+        if matches(FIX_ROLES["vehicle"], [label]) and name.strip() and ":" not in name:
+            return name.strip()
+    return None

@@ -14,7 +14,7 @@ def load(table: Any) -> Table:
     crs = None
     if hasattr(table, "to_wkb"):  # GeoPandas
         crs = table.crs.to_wkt() if table.crs else None
-        table = table.to_wkb()
+        table = table.to_wkb().drop(columns=[table.geometry.name]).assign(geometry=table.geometry.to_wkb())
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     elif hasattr(table, "reset_index"):  # pandas, whose index often holds the times

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from waystop.core.errors import InputError
 from waystop.reading.formats.records import MAX_DEPTH, Record, check_depth, from_records
 from waystop.reading.formats.streams import whole_text
+from waystop.reading.roles import FIX_ROLES, has_role
 from waystop.reading.table import FAULT, LINE, Request, Table
 
 # Numbers stay as written, so that long ids keep every digit.
@@ -30,7 +32,13 @@ def load(path: Path, request: Request) -> Table:
             return from_records("JSON Lines", _lines(lines, request))
         raise InputError(f"its JSON breaks on line {error.lineno} ({error.msg}). Export or copy it again.") from error
     is_geojson = isinstance(document, dict) and document.get("type") in ("FeatureCollection", "Feature")
-    return from_records("GeoJSON" if is_geojson else "JSON", _records(document, request, 0))
+    table = from_records("GeoJSON" if is_geojson else "JSON", _records(document, request, 0))
+    # The standard has only degrees, but QGIS and GeoPandas still write other systems, and name them.
+    return (
+        replace(table, crs=_flattened(document.get("crs") or {}, "", 0)[0].get("properties.name"))
+        if is_geojson
+        else table
+    )
 
 
 def _parsed(line: str) -> Any:
@@ -81,7 +89,9 @@ def _flattened(item: dict[str, Any], prefix: str, depth: int) -> tuple[dict[str,
             own |= inner
             lists += inner_lists
         elif value and isinstance(value[0], dict):
-            lists.append(value)
+            # Samsara names a signal by its list of times and values.
+            is_series = value[0].keys() == {"time", "value"} and has_role(FIX_ROLES, key)
+            lists.append([{"time": at.get("time"), key: at.get("value")} for at in value] if is_series else value)
     return own, lists
 
 

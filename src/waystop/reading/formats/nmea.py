@@ -47,17 +47,22 @@ def _fields(sentence: str) -> tuple[time | None, dict[str, Any]]:
         fields["date"] = message.datestamp
     elif message.lat and message.lon:
         fields |= {"lat": str(message.latitude), "lon": str(message.longitude)}
-        fields["valid"] = str(
-            message.is_valid if message.sentence_type != "GNS" else bool(message.mode_indicator.strip("N"))
-        )
+        fields["valid"] = str(_is_valid(message))
     if message.sentence_type == "GGA":
         fields["hdop"] = message.horizontal_dil
     if message.sentence_type == "RMC":
         fields["speed (knots)"] = message.data[6]
         # Before it has a fix, a receiver may report the date at which its clock starts.
-        if message.is_valid and isinstance(message.datestamp, date):
+        if _is_valid(message) and isinstance(message.datestamp, date):
             fields["date"] = message.datestamp
     return message.timestamp.replace(tzinfo=None), fields
+
+
+def _is_valid(message: Any) -> bool:
+    if message.sentence_type == "RMC":
+        # Since version 4.1 most receivers end it with V, "not for navigation", which the library takes for no fix.
+        return bool(message.status == "A" and message.data[11:12] != ["N"])
+    return bool(message.mode_indicator.strip("N") if message.sentence_type == "GNS" else message.is_valid)
 
 
 def _dated(moments: list[tuple[time, dict[str, Any]]]) -> Iterator[Record]:

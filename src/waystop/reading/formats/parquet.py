@@ -20,7 +20,9 @@ def load(path: Path, request: Request) -> Table:
     crs = geo.get("columns", {}).get(geo.get("primary_column"), {}).get("crs")
     # Polars would fetch a relative path that looks like an address.
     rows = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-    check_width(len(rows.collect_schema()))
+    check_width(len(names := rows.collect_schema()))
+    if "primary_column" in geo and "geometry" not in names:
+        rows = rows.rename({geo["primary_column"]: "geometry"})
     count = rows.select(pl.len()).collect().item()
     table = sliced("Parquet", count, lambda first, most: flat(rows.slice(first, most).collect()))
     return Table(table.format, table.head, table.batches, json.dumps(crs) if crs else None)

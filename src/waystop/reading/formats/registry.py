@@ -19,11 +19,11 @@ TEXT = {
     "xml": r"\A\s*<[?!a-zA-Z]",
     "json": r'\A\s*(\{\s*["}]|\[\s*[{\[\]])|\A.*\n\{\s*"',
     "nmea": r"(?m)^[^,;\t\n]{0,40}\$[A-Z]{2}(GGA|RMC|GLL|GNS|GSV|GSA),",
-    "can": r"(?m)^\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]+#|^base\s+(hex|dec)\s+timestamps",
+    "can": r"(?m)^ ?\(\d+\.\d+\)\s+\S+\s+[0-9A-Fa-f]+(#| +\[\d\])|^base\s+(hex|dec)\s+timestamps",
 }
 # What is looked at in a folder, with or without the ending of a compression.
 SUFFIX = (
-    r"(?i)\.(csv|tsv|tab|txt|dat|log|parquet|pq|xls[xmb]?|ods|jsonl?|ndjson|geojson|gpx|km[lz]|nmea|nma|mf4|mdf|asc|blf"
+    r"(?i)\.(csv|tsv|tab|txt|dat|plt|log|parquet|pq|xls[xmb]?|ods|jsonl?|ndjson|geojson|gpx|km[lz]|nmea|nma|mf4|mdf|asc|blf"
     r"|zip|gz|bz2|xz|zst)"
 )
 

@@ -18,16 +18,18 @@ _GPX_FIELDS = {"time": "time (UTC)", "speed": "speed (m/s)", "hdop": "hdop", "el
 
 
 def load(path: Path, request: Request) -> Table:
-    """The timed points of a GPX or KML file."""
+    """The timed points of a GPX or KML file or, as sites, its named points and areas."""
     elements = _elements(whole_text(path).lstrip())
     root = next(elements).tag
     if root not in ("gpx", "kml"):
         raise InputError(f"it holds <{root[:40]}>, not GPX or KML. Export it as one of those, or as CSV.")
-    kinds: dict[str, list[Record]] = {"track": [], "route": [], "point": []}
+    kinds: dict[str, list[Record]] = {"track": [], "route": [], "point": [], "area": []}
     for kind, record in _gpx(elements) if root == "gpx" else _kml(elements):
         kinds[kind].append(record)
     records = kinds["track"] or kinds["route"] or kinds["point"]
-    if records and 2 * sum(bool(record.get("time") or record.get("time (UTC)")) for record in records) < len(records):
+    if request.kind == "sites":
+        return from_records(root.upper(), kinds["point"] + kinds["area"])
+    if 2 * sum(bool(record.get("time") or record.get("time (UTC)")) for record in records) < max(len(records), 1):
         raise InputError(
             "most of its points have no time, so it is a planned route or lost its times. Export the recorded track."
         )
@@ -56,6 +58,7 @@ def _gpx(elements: Iterator[Element]) -> Iterator[tuple[str, Record]]:
         if element.tag in kinds:
             fields = {_GPX_FIELDS[child.tag]: child.text for child in element.iter() if child.tag in _GPX_FIELDS}
             position = {"lat": element.get("lat"), "lon": element.get("lon")}
+            fields |= {"name": element.findtext("name")} if element.tag == "wpt" else {}
             yield kinds[element.tag], {**position, **fields, "track": str(tracks + 1)}
             element.clear()
 
@@ -70,8 +73,16 @@ def _kml(elements: Iterator[Element]) -> Iterator[tuple[str, Record]]:
                 yield "track", {"time": when.text, **_position(point.text), "track": mark.findtext("name")}
         if (point_text := mark.findtext(".//Point/coordinates")) is not None:
             stamp = mark.findtext("TimeStamp/when") or mark.findtext("TimeSpan/begin")
-            yield "point", {"time": stamp, **_position(point_text)}
+            yield "point", {"time": stamp, **_position(point_text), "name": mark.findtext("name")}
+        elif polygons := [_rings(polygon) for polygon in mark.iter("Polygon")]:
+            yield "area", {"name": mark.findtext("name"), "geometry": f"MULTIPOLYGON ({', '.join(polygons)})"}
         mark.clear()
+
+
+def _rings(polygon: Element) -> str:
+    """A KML polygon in WKT."""
+    rings = ((ring.text or "").split() for ring in polygon.iter("coordinates"))
+    return "(" + ", ".join(f"({', '.join(' '.join(point.split(',')[:2]) for point in ring)})" for ring in rings) + ")"
 
 
 def _position(text: str | None) -> Record:
