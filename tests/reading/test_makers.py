@@ -189,3 +189,31 @@ def test_diaries_of_several_are_never_taken_for_one(tmp_path):
     assert diary["vehicle"].n_unique() == 9
     with pytest.raises(InputError, match="overlap as those of several"):
         waystop.read_diary(saved(tmp_path, f"Q1,start,end,activity\n{rows}"))
+
+
+@pytest.mark.parametrize("other", ["Colour", "Vehicle"])
+def test_vehicles_close_together_are_not_taken_for_one(other, tmp_path):
+    second = FIXES.with_columns(pl.col("lat") + 0.001)
+    text = lines("red,1,{t:%FT%TZ},{y},{x}", f"{other},Wagen,time,lat,lon\n") + lines(
+        "red,2,{t:%FT%TZ},{y},{x}", "", second
+    )
+    with pytest.raises(InputError, match="--column vehicle=Wagen"):
+        waystop.read(saved(tmp_path, text))
+
+
+def test_columns_that_start_with_utc_are_utc_whatever_the_zone(tmp_path):
+    text = lines("2024/06/24,01:50:00,{t:%Y/%m/%d,%T},{y},{x}", "LOCAL DATE,LOCAL TIME,UTC DATE,UTC TIME,lat,lon\n")
+    assert_same_track(waystop.read(saved(tmp_path, text), timezone="Europe/Berlin"))
+
+
+def test_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
+    with pytest.raises(InputError, match="rounded"):
+        waystop.read(saved(tmp_path, lines("1.71919E+12,{y},{x}", "time,lat,lon\n")))
+
+
+def test_postgis_points_are_read():
+    assert_same_track(
+        waystop.read(
+            FIXES.select("time", geom=pl.Series(shapely.to_wkb(shapely.points(FIXES["lon", "lat"]), hex=True).tolist()))
+        )
+    )

@@ -87,6 +87,8 @@ def clock_of(head: pl.DataFrame, column: str, date: str | None = None, utc: bool
         tick_us = next((tick_us for low, high, tick_us in _COUNTS if low < middle < high), None)
         # Seconds since midnight can be as large as a spreadsheet's days, but spread far wider.
         if tick_us and not (tick_us == DAY_US and (counts - middle).abs().median() > 500):  # type: ignore[operator]
+            if "time" in column.lower() and cells.str.contains(r"^\d(\.\d{1,6})?E\+\d+$").all():
+                raise InputError(f"a spreadsheet has rounded {column} to such as {cells[0]}. Use the original export.")
             return Clock(column, None, tick_us, utc)
     return Clock(column, None, None, utc) if _are_dates(cells) else None
 

@@ -90,5 +90,6 @@ def check_not_radians(fixes: pl.DataFrame) -> None:
 
 def is_tangled(fixes: pl.DataFrame) -> bool:
     """Whether a vehicle keeps leaping about, as it seems to when the rows of several are taken for one."""
-    leaps = _steps(fixes, 0).select((pl.col("#m") > 300 + 100 * pl.col("#s")).drop_nulls()).to_series()
-    return leaps.sum() > max(5, 0.05 * len(leaps))
+    steps = _steps(fixes, 0).drop_nulls("#m")
+    leaps, hops = ((steps["#m"] > metres + mps * steps["#s"]).sum() for metres, mps in ((300, 100), (30, 60)))
+    return leaps > max(5, 0.05 * len(steps)) or hops > max(5, 0.3 * len(steps))

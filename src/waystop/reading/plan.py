@@ -185,7 +185,7 @@ def _check_motion(rows: Rows, fixes: pl.DataFrame, is_whole: bool, options: Opti
     positions.check_range(fixes, rows.roles)
     if rows.crs is None:
         motion.check_not_radians(fixes)
-    if "vehicle" not in {*rows.roles, *options.declared}:
+    if "vehicle" not in options.declared and ("vehicle" not in rows.roles or motion.is_tangled(fixes)):
         _check_one_vehicle(rows, fixes, sample)
     for at, signal in enumerate(rows.signals):
         role = signal.cells.role

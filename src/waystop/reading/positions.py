@@ -50,6 +50,8 @@ def _angle(values: pl.Series, side: pl.Series | None) -> pl.Series:
 
 
 def _points(values: pl.Series) -> tuple[pl.Series, pl.Series]:
+    if values.dtype == TEXT and values.str.contains("^0[01][0-9A-Fa-f]{40}").any():  # PostGIS exports WKB in hex.
+        values = values.str.decode("hex", strict=False)
     if values.dtype == pl.Binary:
         import shapely
 

@@ -38,6 +38,7 @@ ANGLES: Units = {
     "deg(rees?)?|dd": Unit("degrees", 1.0),
     "rad(ians?)?": RADIANS,
     "e7": Unit("1e-7 degrees", 1e-7),
+    "semicircles?": Unit("semicircles", 180 / 2**31),
     "e6": Unit("1e-6 degrees", 1e-6),
 }
 UTC = Unit("UTC", 1.0)
@@ -45,7 +46,7 @@ ZONES: Units = {"utc|gmt|z|zulu": UTC}
 
 # Words that exports put around a name without changing what it means.
 _BEFORE = "gps|gnss|geo|pos|position|location|loc|coords?|point|fix|vehicle|veh|car|obd|can|ecu|status|odometry"
-_BEFORE += "|attributes|properties|geometry|diagnostic|current|is"
+_BEFORE += "|attributes|properties|geometry|diagnostic|current|is|debug"
 _AFTER = "gps|gnss|obd|can|ecu|status|state|value|flag|wgs84"
 
 
@@ -118,7 +119,7 @@ FIX_ROLES: Mapping[str, Role] = {
     "speed_mps": Role(
         (
             "speed",
-            "(wheelbased|navigationbased)vehiclespeed|(engine)?roadspeed|groundspeed|velocity|spd|geschwindigkeit",
+            "(wheelbased|navigationbased)vehiclespeed|(engine)?roadspeed|groundspeed|vel(ocity)?|spd|geschwindigkeit",
         ),
         SPEEDS,
     ),
@@ -192,6 +193,7 @@ def matches(role: Role, names: Iterable[str]) -> list[Match]:
             if hit := pattern.fullmatch(spelling):
                 tier = next(tier for tier in range(len(role.names)) if hit[f"tier{tier}"])
                 unit = unit_of(hit["unit"], role.units) if hit["unit"] else None
+                unit = UTC if role.units is ZONES and spelling.startswith("utc") else unit
                 found.append(Match((tier, len(hit["before"]) + len(hit["after"])), name, unit))
                 break
     return sorted(found, key=lambda match: (match.rank, match.unit is None))

@@ -24,7 +24,7 @@ def _words(true: str, false: str) -> dict[str, bool]:
 PLAIN_FLAGS = _words("true yes on wahr ja buckled fastened", "false no off falsch nein unbuckled unfastened")
 FLAGS = PLAIN_FLAGS | _words("1 1.0 t y active engaged applied set", "0 0.0 f n inactive disengaged released notset")
 ROLE_FLAGS = {
-    "ignition": _words("run running start crank idle idling ignitionon", "accessory acc ignitionoff"),
+    "ignition": _words("run running start crank idle idling ignitionon", "accessory acc stopped ignitionoff"),
     "door_open": _words("open opened ajar", "closed shut"),
     "locked": _words("locked", "unlocked"),
     "valid": _words("valid a", "invalid v"),
