@@ -107,11 +107,13 @@ def test_signals_that_are_silent_at_first_are_judged_by_later_rows():
     table = Track().stand(350).fixes(1)
     table = table.with_columns(
         Steering=late.clip(0),
+        Load=pl.when(late > 0).then(pl.lit("2.5")),
         Ignition=pl.row_index().replace_strict({20_600: "on", 20_700: "off"}, default=None),
     )
     fixes = waystop.read(table)
     assert fixes["steering_deg"].max() == 500
     assert fixes["ignition"].sum() == 100
+    assert fixes["load"].max() == 2.5
 
 
 def test_geojson_and_geoparquet_name_their_system_and_geometry(tmp_path):

@@ -50,7 +50,7 @@ def patterns(
     dates: Dates = None,
     seed: Seed = 0,
 ) -> None:
-    """Find the kinds of day, similar vehicles and odd days in diaries."""
+    """Find kinds of day, similar vehicles and odd days."""
     from waystop.patterns.diary import to_slots
     from waystop.patterns.discovery import find_patterns
     from waystop.patterns.registry import build_models
@@ -90,6 +90,8 @@ def synthesize(
     require(given is None or bool(equals), f"--given {given}: give a name and a value, such as vehicle_class=van.")
     model = model / "model.waystop" if model.is_dir() else model
     write_table(registry.synthesize(model, n, given={name: value} if given else None, seed=seed), output)
+    if output:
+        log.info("Wrote %s.", output)
 
 
 def _summary(found: "Patterns") -> str:

@@ -29,7 +29,9 @@ from waystop.reading.roles import (
     unit_of,
 )
 from waystop.reading.rows import IGNITION_EVENT, Rows
-from waystop.reading.table import HEAD_ROWS, Request, Table, names_of
+from waystop.reading.table import HEAD_ROWS, LINE, Request, Table, names_of
+
+_SEARCHED_ROWS = 1_000_000
 
 
 class NotTelemetry(InputError):
@@ -88,20 +90,24 @@ def _choose_signals(rows: Rows, head: pl.DataFrame) -> None:
 
 
 def _telling_rows(rows: Rows, head: pl.DataFrame, names: list[str]) -> dict[str, pl.DataFrame]:
-    """Rows that show what each column holds: the first or, for a known signal that is silent there, later ones."""
+    """Rows that show what each column holds: the first or, for one that is silent there, later ones."""
     roles = {match.name: role for role in KNOWN_SIGNALS for match in matches(FIX_ROLES[role], names)}
 
     def tells(cells: pl.Series) -> bool:
         sample = values.examples(cells)
+        if cells.name not in roles:
+            return len(sample) > 0 or cells.dtype != TEXT
         is_dense = 2 * cells.count() > len(cells) and len(sample) > 0
         return sample.n_unique() > 1 or (is_dense and roles[cells.name] != "steering_deg")
 
     telling = dict.fromkeys(names, head)
-    silent = {name for name in roles if len(head) >= HEAD_ROWS and not tells(head[name])}
+    silent = {name for name in names if len(head) >= HEAD_ROWS and not tells(head[name])}
     batches = rows.table.batches({})
     while silent and (batch := next(batches, None)) is not None:
         telling |= {name: batch for name in silent if values.filled(batch[name]).any()}
-        silent = {name for name in silent if not tells(batch[name])}
+        # Many exports have a column that is always empty, which is not worth reading a large file twice for.
+        is_early = (batch[LINE] < _SEARCHED_ROWS).all()
+        silent = {name for name in silent if not tells(batch[name]) and (is_early or name in roles)}
     return telling
 
 

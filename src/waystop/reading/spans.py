@@ -78,8 +78,9 @@ def load_spans(source: Input, kind: str, dates: str | None) -> tuple[Sheet, Time
     sheet.need("start", "end", "activity")
     clocks = in_date_order([_clock(sheet, "start"), _clock(sheet, "end")], sheet.rows, (), dates)
     start, end = (clock.read(sheet.rows) for clock in clocks)
+    remedy = 'Write it as 2024-04-23T08:15:00+02:00, or as 08:15 beside a column named "date".'
     for role, times in (("start", start), ("end", end)):
-        sheet.refuse(times.wall.is_null(), role, "is not a date and time. Write it as 2024-04-23T08:15:00+02:00.")
+        sheet.refuse(times.wall.is_null(), role, f"is not a date and time. {remedy}")
     if clocks[0].date and clocks[0].date == clocks[1].date:  # One date serves both, so 22:00 to 06:00 is overnight.
         end = Times((end.wall.cast(COUNT) + (end.wall < start.wall).cast(COUNT) * DAY_US).cast(WALL), end.offset_us)
     sheet.refuse(sheet.text("activity").is_null(), "activity", "is empty. Fill it in, or remove the row.")
