@@ -56,7 +56,7 @@ def crawl(number: int, random: np.random.Generator) -> tuple[pl.DataFrame, pl.Da
     seconds, metres = np.cumsum([(0, 0), *((lasted, lasted * pace) for lasted, pace in legs)], axis=0).T
     at = np.arange(0, seconds[-1], random.choice([1, 2, 5, 10, 15, 30, 60, 120, 180, 240]))
     noise = random.normal(0, random.uniform(0, 2.4) ** 2, (2, len(at)))
-    east, north = (noise + [np.interp(at, seconds, metres), 0 * at]) / METRES_PER_DEGREE
+    east, north = (noise[0] + np.interp(at, seconds, metres)) / METRES_PER_DEGREE, noise[1] / METRES_PER_DEGREE
     vehicle = pl.lit(f"crawl-{number:03}")
     fixes = pl.select(vehicle=vehicle, time=(at * 1e6).astype(int), lat=north + number / 100, lon=east + 1)
     start, end = (seconds[[[1, 3], [2, -2]]] * 1e6).astype(int)

@@ -13,7 +13,8 @@ from polars.testing import assert_frame_equal
 
 import waystop
 from waystop.activities import boosted
-from waystop.pipeline import execution, parts, stages
+from waystop.cleaning import order
+from waystop.pipeline import execution, parts
 from waystop.pipeline.folder import TABLES
 
 
@@ -60,7 +61,7 @@ def stop_after(count, monkeypatch, failure=KeyboardInterrupt):
 
 
 def test_batches_and_threads_do_not_change_the_result(fixes, expected, monkeypatch):
-    monkeypatch.setattr(stages, "BATCH_FIXES", 1)
+    monkeypatch.setattr(order, "BATCH_FIXES", 1)
     monkeypatch.setattr(boosted, "BATCH_PIECES", 1)
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 5)
     assert_same(waystop.run(fixes.reverse()), expected)

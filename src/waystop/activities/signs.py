@@ -44,9 +44,16 @@ def find_signs(tracks: Tracks, spans: Spans, features: Floats) -> Ints:
         for name in ("duration", "standing", "net_distance", "longest_step", "dwell_60m")
     )
     standing = standing > 0
+    # The pieces of a standstill that the ignition cut are judged as one.
+    opens = np.ones(len(spans), bool)
+    if len(ignition := tracks.signal("ignition")):
+        cuts = spans.first[1:]
+        opens[1:] = ~((cuts == spans.last[:-1]) & (np.abs(ignition[cuts] - ignition[cuts - 1]) > 0))
+    first, whole = np.flatnonzero(opens), np.cumsum(opens) - 1
+    stood_s = np.add.reduceat(duration_s * standing, first)[whole]
     # Traffic that is slow enough looks like standing to a detector that allows for noise, but it gets somewhere.
-    stayed = (moved_m < 0.1 * duration_s) | ((step_s >= duration_s) & (duration_s >= LONG_IN_QUEUE_S))
-    long = duration_s >= np.where(dwell_s - duration_s > QUEUE_S, LONG_IN_QUEUE_S, LONG_S)
+    stayed = (moved_m < 0.1 * stood_s) | ((step_s >= duration_s) & (duration_s >= LONG_IN_QUEUE_S))
+    long = stood_s >= np.where(dwell_s - stood_s > QUEUE_S, LONG_IN_QUEUE_S, LONG_S)
     found = np.where(standing & stayed & long, LONG, NONE).astype(np.uint8)
     for number, sign in enumerate(SIGNS, LONG + 1):
         if len(values := sign.channel.values(tracks)):
@@ -54,7 +61,7 @@ def find_signs(tracks: Tracks, spans: Spans, features: Floats) -> Ints:
             held_s = duration_s * (share if sign.state else 1 - share)
             sound = _is_sound(tracks, values == sign.state)[tracks.vehicle_of(spans.first)]
             found[standing & sound & (held_s >= sign.least_s - 0.01)] = number
-    return found
+    return np.maximum.reduceat(found, first)[whole]
 
 
 def _is_sound(tracks: Tracks, shown: Bools) -> Bools:

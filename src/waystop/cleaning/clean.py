@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from waystop.cleaning import faults
-from waystop.cleaning.order import ordered
+from waystop.cleaning.order import batches
 from waystop.cleaning.reckoning import reckon
 from waystop.core.arrays import Bools
 from waystop.core.schema import QUALITY
@@ -24,7 +24,7 @@ REPAIRS = (REORDERED, RECKONED)
 
 def to_tracks(fixes: pl.DataFrame, clean: bool = True) -> tuple[Tracks, dict[str, int]]:
     """Ordered tracks, and the rows dropped by cause. Without `clean`, only rows with no position go."""
-    tracks, counts = cleaned(ordered(fixes)[0], clean)
+    tracks, counts = cleaned(batches(fixes, len(fixes))[0].ordered()[0], clean)
     return tracks, {cause: count for cause, count in counts.items() if cause != RECKONED}
 
 

@@ -27,15 +27,16 @@ def mark_positions(lat: Floats, lon: Floats, cause: Ints) -> None:
 @kernel
 def mark_tracks(offsets: Ints, time: Ints, lat: Floats, lon: Floats, cause: Ints) -> None:
     """Mark repeats, stray dates and spikes."""
-    rows, cuts, step = np.empty(len(time), np.int64), np.empty(len(time) + 1, np.int64), np.empty(len(time))
+    rows, cuts = np.empty(len(time), np.int64), np.empty(len(time) + 1, np.int64)
+    step, span = np.empty(len(time) + 2, np.float32), np.empty(len(time) + 2, np.float32)
     for vehicle in range(len(offsets) - 1):
         count = _without_repeats(offsets[vehicle], offsets[vehicle + 1], time, lat, lon, cause, rows)
         if count > 1 and time[rows[count - 1]] - time[rows[0]] > 90 * DAY_US:
             _mark_stray_dates(rows[:count], time, cause, cuts)
             count = _still_good(rows[:count], cause)
-        if _mark_detours(rows[:count], time, lat, lon, cause, step):
-            count = _still_good(rows[:count], cause)
-            _mark_jumps(rows[:count], time, lat, lon, cause, cuts)
+        if _measure(rows[:count], time, lat, lon, step, span):
+            _mark_jumps(rows[:count], time, lat, lon, step, span, cause, cuts)
+        _mark_detours(rows[:count], lat, lon, step, span, cause)
 
 
 @helper
@@ -44,8 +45,8 @@ def _apart_m(lat: Floats, lon: Floats, a: int, b: int) -> float:
 
 
 @helper
-def _within_reach(distance: float, micros: int) -> bool:
-    return distance <= 100 + TOP_SPEED_MPS * 1e-6 * micros
+def _within_reach(metres: float, seconds: float) -> bool:
+    return metres <= 100 + TOP_SPEED_MPS * seconds
 
 
 @helper
@@ -99,29 +100,39 @@ def _mark_stray_dates(rows: Ints, time: Ints, cause: Ints, cuts: Ints) -> None:
 
 
 @helper
-def _mark_detours(rows: Ints, time: Ints, lat: Floats, lon: Floats, cause: Ints, step: Floats) -> bool:
-    """Mark single fixes that go out and back faster than a vehicle can. True if some step is out of reach."""
+def _measure(rows: Ints, time: Ints, lat: Floats, lon: Floats, step: Floats, span: Floats) -> bool:
+    """The metres and seconds up to each fix, infinite at both ends. True if some step is out of reach."""
     jumps = False
-    for k in range(len(rows) - 1):
-        step[k] = _apart_m(lat, lon, rows[k], rows[k + 1])
-        jumps |= not _within_reach(step[k], time[rows[k + 1]] - time[rows[k]])
-    for k in range(1, len(rows) - 1):
-        before, after, shorter = rows[k - 1], rows[k + 1], min(step[k - 1], step[k])
-        span_s = (time[after] - time[before]) * 0.5e-6
-        # Leaving a standstill for one fix, and coming back to the very spot, needs less to be disbelieved.
-        standing = (k > 1) & (k + 2 < len(rows)) & (step[k - 2] < 40) & (step[k + 1] < 40)
-        limit = 50 + min(4 * span_s**2, 60 * span_s)
-        if (2 * shorter > limit or (standing and shorter > 100)) and cause[before] == GOOD:
-            direct = _apart_m(lat, lon, before, after)
-            if standing and direct < 40:
-                limit = min(limit, 200 if span_s <= 150 else 10 * span_s)
-            if step[k - 1] + step[k] - direct > limit:
-                cause[rows[k]] = SPIKE
+    for k in range(1, len(rows)):
+        before, row = np.uint64(rows[k - 1]), np.uint64(rows[k])  # Unsigned, to spare the test for negative indices.
+        metres, seconds = distance_m(lat[before], lon[before], lat[row], lon[row]), (time[row] - time[before]) * 1e-6
+        step[k], span[k] = metres, seconds
+        jumps |= not _within_reach(metres, seconds)
+    step[0] = step[len(rows)] = span[len(rows)] = np.inf
     return jumps
 
 
 @helper
-def _mark_jumps(rows: Ints, time: Ints, lat: Floats, lon: Floats, cause: Ints, cuts: Ints) -> None:
+def _mark_detours(rows: Ints, lat: Floats, lon: Floats, step: Floats, span: Floats, cause: Ints) -> None:
+    """Mark single fixes that go out and back faster than a vehicle can."""
+    for k in range(len(rows) - 2):
+        out, back, span_s = step[k + 1], step[k + 2], (span[k + 1] + span[k + 2]) / 2
+        limit = 50 + min(4 * span_s * span_s, 60 * span_s)
+        # Leaving a standstill for one fix, and coming back to the very spot, needs less to be disbelieved.
+        standing = max(step[k], step[k + 3]) < 40
+        if min(out, back) > min(limit / 2, 100.0 if standing else np.inf):
+            before, after = rows[k], rows[k + 2]
+            direct = _apart_m(lat, lon, before, after)
+            if standing and direct < 40:
+                limit = min(limit, 200 if span_s <= 150 else 10 * span_s)
+            if out + back - direct > limit and cause[before] == cause[after] == GOOD:
+                cause[rows[k + 1]] = SPIKE
+
+
+@helper
+def _mark_jumps(
+    rows: Ints, time: Ints, lat: Floats, lon: Floats, step: Floats, span: Floats, cause: Ints, cuts: Ints
+) -> None:
     """Cut the track at jumps and silences, and mark short stretches that a long one beside them cannot reach.
 
     Judging whole stretches, from both sides, is what keeps a bad first fix from costing the good ones.
@@ -129,8 +140,7 @@ def _mark_jumps(rows: Ints, time: Ints, lat: Floats, lon: Floats, cause: Ints, c
     stretches, longest = 0, 0
     cuts[0] = 0
     for k in range(1, len(rows) + 1):
-        span = time[rows[k]] - time[rows[k - 1]] if k < len(rows) else DAY_US
-        if span > 1_000_000_000 or not _within_reach(_apart_m(lat, lon, rows[k - 1], rows[k]), span):
+        if span[k] > 1000 or not _within_reach(step[k], span[k]):
             longest = max(longest, k - cuts[stretches])
             stretches += 1
             cuts[stretches] = k
@@ -145,6 +155,6 @@ def _mark_jumps(rows: Ints, time: Ints, lat: Floats, lon: Floats, cause: Ints, c
             elif trusted >= 0:
                 # A clock that lags and catches up makes small jumps too, so the longer a stretch, the more it takes.
                 allowed = abs(time[near] - time[trusted]) + abs(time[far] - time[near]) // 5
-                if not _within_reach(_apart_m(lat, lon, trusted, near), allowed):
+                if not _within_reach(_apart_m(lat, lon, trusted, near), allowed * 1e-6):
                     for row in rows[low:high]:
                         cause[row] = SPIKE

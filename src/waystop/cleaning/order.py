@@ -1,58 +1,80 @@
-"""Putting fixes in order of vehicle and time."""
+"""Putting fixes in order of vehicle and time, a batch of vehicles at a time."""
+
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Ints
-from waystop.core.jit import in_threads, thread_count
+from waystop.core.jit import in_threads
 from waystop.core.schema import FIXES
 from waystop.core.tracks import Tracks
 
-
-def ordered(fixes: pl.DataFrame) -> tuple[Tracks, int]:
-    """Tracks that may still lack positions, and the number of fixes that came before their vehicle's last one.
-
-    Fixes of the same time keep their order. Vehicles keep theirs if each has its rows together.
-    """
-    runs = _runs(fixes["vehicle"])
-    late = 0
-    if runs is None or _steps_back(fixes, runs):
-        fixes = fixes[fixes["vehicle"].cast(pl.Categorical).to_frame().select(_grouped()).to_series()]
-        runs = fixes["vehicle"].rle().struct.unnest()
-        late = _steps_back(fixes, runs)
-        if late:
-            vehicle = np.repeat(np.arange(len(runs), dtype=np.uint32), runs["len"].to_numpy())
-            keys = pl.DataFrame({"vehicle": vehicle, "time": fixes["time"]})
-            fixes = fixes.drop("vehicle")[keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series()]
-    time, lat, lon = in_threads(lambda name: fixes[name].to_physical().to_numpy(), ("time", "lat", "lon"))
-    signals = pl.DataFrame([column for column in fixes if column.name not in FIXES])
-    return Tracks(runs["value"].alias("vehicle"), _offsets(runs), time, lat, lon, signals), late
+# Small enough to stay in a processor's cache from one kernel to the next.
+BATCH_FIXES = 2**18
+SCANNED_ROWS = 2**20
 
 
-def _grouped() -> pl.Expr:
-    return pl.arg_sort_by(pl.col("vehicle").to_physical(), maintain_order=True)
+class Batch(NamedTuple):
+    """Whole vehicles, whose fixes are these rows of a table, one vehicle after another."""
+
+    vehicles: pl.Series
+    offsets: Ints
+    table: pl.DataFrame
+    rows: slice | Ints
+
+    def ordered(self) -> tuple[Tracks, int]:
+        """Tracks that may still lack positions, and how many fixes came before the one above them.
+
+        Fixes of the same time keep their order.
+        """
+        fixes = self.table[self.rows]
+        time = fixes["time"].to_physical().to_numpy()
+        back = time[1:] < time[:-1]
+        back[self.offsets[1:-1] - 1] = False
+        if late := int(np.count_nonzero(back)):
+            vehicle = np.repeat(np.arange(len(self.vehicles), dtype=np.uint32), np.diff(self.offsets))
+            by_time = fixes.select(pl.arg_sort_by("time", maintain_order=True)).to_series().to_numpy()
+            order = by_time[_grouping(vehicle[by_time], len(self.vehicles))]
+            fixes, time = fixes[order], time[order]
+        signals = pl.DataFrame([column for column in fixes if column.name not in FIXES])
+        return Tracks(
+            self.vehicles, self.offsets, time, fixes["lat"].to_numpy(), fixes["lon"].to_numpy(), signals
+        ), late
 
 
-def _runs(vehicle: pl.Series) -> pl.DataFrame | None:
+def batches(fixes: pl.DataFrame, size: int | None = None) -> list[Batch]:
+    """Batches of about `size` fixes, and always at least one. Vehicles whose rows are mixed come in order of name."""
+    table, order = fixes.drop("vehicle"), None
+    slices = list(fixes.select("vehicle").iter_slices(SCANNED_ROWS)) or [fixes]
+    if (runs := _runs(slices)) is not None:
+        names, counts = runs["value"], runs["len"].to_numpy()
+    else:
+        names = pl.concat(in_threads(lambda part: part["vehicle"].unique(), slices)).unique().sort()
+        kind = pl.Enum(names)
+        codes = np.concatenate(in_threads(lambda part: part["vehicle"].cast(kind).to_physical().to_numpy(), slices))
+        table, order, counts = table.rechunk(), _grouping(codes, len(names)).astype(np.uint32), np.bincount(codes)
+    offsets, size = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)]), size or BATCH_FIXES
+    cuts = sorted({0, *np.searchsorted(offsets, np.arange(size, len(fixes), size)).tolist(), len(names)})
+
+    def batch(first: int, stop: int) -> Batch:
+        rows = slice(offsets[first], offsets[stop])
+        own = offsets[first : stop + 1] - offsets[first]
+        return Batch(names[first:stop].alias("vehicle"), own, table, rows if order is None else order[rows])
+
+    return [batch(first, stop) for first, stop in pairwise(cuts)] or [batch(0, 0)]
+
+
+def _runs(slices: list[pl.DataFrame]) -> pl.DataFrame | None:
     """The name and length of each run of one vehicle's rows, or None if some vehicle has several runs."""
-    size = len(vehicle) // thread_count() + 1
-    parts = in_threads(lambda low: _run_starts(vehicle.slice(low, size + 1)) + low, range(0, len(vehicle), size))
-    starts = np.concatenate([np.zeros(min(len(vehicle), 1), np.int64), *parts])
-    names = vehicle.gather(starts)
-    if names.n_unique() < len(names):
+    if slices[0]["vehicle"].head(2000).rle().struct.field("value").is_duplicated().any():
         return None
-    return pl.DataFrame({"value": names, "len": np.diff(starts, append=len(vehicle))})
+    runs = pl.concat(in_threads(lambda part: part["vehicle"].rle().struct.unnest(), slices))
+    runs = runs.group_by(run=pl.col("value").rle_id(), maintain_order=True).agg(pl.col("value").first(), pl.sum("len"))
+    return runs if runs["value"].n_unique() == len(runs) else None
 
 
-def _run_starts(vehicle: pl.Series) -> Ints:
-    return (vehicle[1:] != vehicle[:-1]).arg_true().to_numpy().astype(np.int64) + 1
-
-
-def _offsets(runs: pl.DataFrame) -> Ints:
-    return np.concatenate([[0], np.cumsum(runs["len"].to_numpy(), dtype=np.int64)])
-
-
-def _steps_back(fixes: pl.DataFrame, runs: pl.DataFrame) -> int:
-    time = fixes["time"].to_physical()
-    back = time[1:] < time[:-1]
-    return int(back.sum() - back.gather(_offsets(runs)[1:-1] - 1).sum())
+def _grouping(codes: Ints, count: int) -> Ints:
+    """The order that brings like codes together. NumPy sorts 16-bit numbers in linear time."""
+    return np.argsort(codes.astype(np.uint16) if count < 2**16 else codes, kind="stable")

@@ -3,6 +3,7 @@
 Modules here import the library inside their functions, so that `--help` loads none of it.
 """
 
+import gc
 import logging
 import signal
 import sys
@@ -31,8 +32,12 @@ def main() -> None:
     log.propagate = False
     # Ending by exception lets half-written files be cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Loading libraries makes many objects and no garbage. Searching them, then and at exit, is a fifth of a small run.
+    gc.set_threshold(500_000)
     try:
         app(prog_name="waystop")
     except WaystopError as error:
         log.error("waystop: %s", error)
         sys.exit(2)
+    finally:
+        gc.freeze()

@@ -44,7 +44,10 @@ def run(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to share the work.")] = None,
     seed: Seed = 0,
 ) -> None:
-    """Find stops, trips, places, diaries and patterns, and write a report."""
+    """The main job: all tables and a report.
+
+    It finds stops, trips, places, diaries and patterns.
+    """
     result = waystop.run(
         inputs,
         model=model,
@@ -87,6 +90,8 @@ def stops(
         inputs, model=model, detector=detector, timezone=timezone, columns=roles(column), crs=crs, dbc=dbc, dates=dates
     )
     write_table(found, output)
+    if output is not None:
+        log.info("Wrote %s stops to %s.", f"{len(found):,}", output)
 
 
 def _conclude(result: "waystop.Result", output: Path) -> None:

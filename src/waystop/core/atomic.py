@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -8,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from waystop.core.errors import OutputError, WaystopError
+
+_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 @contextmanager
@@ -20,7 +23,7 @@ def writing_to(path: Path) -> Iterator[None]:
     except OSError as error:
         raise OutputError(
             f"{path}: cannot write here ({error.strerror or error}). Earlier results are unchanged. "
-            "Free some space, or choose another place with -o."
+            f"{'Free some space, or choose' if error.errno in _FULL else 'Choose'} another place with -o."
         ) from error
 
 
@@ -32,6 +35,8 @@ def new_files(folder: str | os.PathLike[str], outdated: Iterable[str] = ()) -> I
     """
     folder = Path(folder)
     existed = folder.exists()
+    if existed and not folder.is_dir():
+        raise OutputError(f"{folder}: this is a file, where a folder is needed. Give -o another name.")
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=".waystop-", dir=folder))

@@ -11,7 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from waystop.core.progress import progress
 
@@ -32,7 +33,7 @@ def kernel(function: Function) -> Function:
     chosen = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(Path(chosen or platformdirs.user_cache_dir("waystop")) / _geo_checksum())
     with suppress(RuntimeError):  # Raised where nothing is writable; each process then compiles for itself.
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     numba.config.CACHE_DIR = chosen
     return cast(Function, compiled)
 
@@ -68,6 +69,15 @@ def _geo_checksum() -> str:
 @cache
 def _announce() -> None:
     log.info("Compiling for this machine. This happens once; later runs start at once.")
+
+
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first readying the compiler, which takes longer than a small run does."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

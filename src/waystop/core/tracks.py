@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -74,25 +73,14 @@ class Tracks:
         offsets = self.offsets - np.searchsorted(np.flatnonzero(~keep), self.offsets)
         signals = self.signals.filter(keep) if self.signals.width else self.signals
         vehicles = self.vehicles.filter(np.diff(offsets) > 0)
-        return Tracks(vehicles, np.unique(offsets), self.time[keep], self.lat[keep], self.lon[keep], signals)
-
-    def part(self, first: int, stop: int) -> "Tracks":
-        """The vehicles first..stop - 1, without copying."""
-        low, high = int(self.offsets[first]), int(self.offsets[stop])
         return Tracks(
-            self.vehicles[first:stop],
-            self.offsets[first : stop + 1] - low,
-            self.time[low:high],
-            self.lat[low:high],
-            self.lon[low:high],
-            self.signals[low:high],
+            vehicles,
+            offsets[np.diff(offsets, prepend=-1) > 0],
+            self.time[keep],
+            self.lat[keep],
+            self.lon[keep],
+            signals,
         )
-
-    def batches(self, fixes: int) -> list["Tracks"]:
-        """Parts of whole vehicles with about this many fixes each. There is always one."""
-        inner = np.searchsorted(self.offsets, np.arange(fixes, len(self), fixes))
-        cuts = np.unique([0, *inner, len(self.vehicles)]).tolist()
-        return [self.part(first, stop) for first, stop in pairwise(cuts)] or [self]
 
 
 @kernel

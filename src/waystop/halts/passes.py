@@ -82,7 +82,10 @@ def _trace(lat: Floats, lon: Floats, steps: Steps, first: Ints, last: Ints, low:
     for span in range(len(first)):
         for i in range(max(first[span], low), min(last[span], high)):
             points[i - low] = 0
-    keys = np.empty(points.sum(), np.int64)
+    most = 0
+    for number in points:  # Not sum(), for which Numba loads SciPy.
+        most += number
+    keys = np.empty(most, np.int64)
     count, latest = 0, -1
     for i in range(low, high):
         if math.isnan(steps.length_m[i]):

@@ -37,23 +37,23 @@ def _stays(
     offsets: Ints, time: Ints, lat: Floats, lon: Floats, radius_m: float, least_us: int
 ) -> tuple[Ints, Ints, Ints]:
     first, last, end = np.empty(len(time), np.int64), np.empty(len(time), np.int64), np.empty(len(time), np.int64)
-    count = 0
+    # The flat map settles all but the few fixes within a hair of the radius.
+    count, square_m2, hair_m2 = 0, radius_m**2, radius_m**2 * (0.002 + radius_m / 50_000)
     for vehicle in range(len(offsets) - 1):
-        anchor, high = offsets[vehicle], offsets[vehicle + 1]
-        scale = east_scale(lat[anchor])
-        for i in range(anchor + 1, high):
-            own_scale = east_scale(lat[i])
-            # The flat map settles all but the few fixes within a hair of the radius.
-            north, east = (lat[i] - lat[anchor]) * METRES_PER_DEGREE, wrap(lon[i] - lon[anchor])
-            ratio = (north * north + east * east * scale * own_scale) / (radius_m * radius_m)
-            if abs(ratio - 1) < 0.01:
-                ratio = haversine_m(lat[anchor], lon[anchor], lat[i], lon[i]) / radius_m
-            left = ratio >= 1
-            if left & (time[i] - time[anchor] >= least_us):
-                first[count], last[count], end[count] = anchor, i - 1, time[i]
-                count += 1
-            anchor, scale = (i, own_scale) if left else (anchor, scale)
-        if anchor < high - 1 and time[high - 1] - time[anchor] >= least_us:
-            first[count], last[count], end[count] = anchor, high - 1, time[high - 1]
+        low, high = offsets[vehicle], offsets[vehicle + 1]
+        times, lats, lons = time[low:high], lat[low:high], lon[low:high]
+        anchor, since, anchor_lat, anchor_lon = 0, times[0], lats[0], lons[0]
+        for i in range(len(times)):
+            north, east = (lats[i] - anchor_lat) * METRES_PER_DEGREE, wrap(lons[i] - anchor_lon) * east_scale(lats[i])
+            beyond = north * north + east * east - square_m2
+            if abs(beyond) < hair_m2:
+                beyond = haversine_m(anchor_lat, anchor_lon, lats[i], lons[i]) - radius_m
+            if beyond >= 0:
+                if times[i] - since >= least_us:
+                    first[count], last[count], end[count] = low + anchor, low + i - 1, times[i]
+                    count += 1
+                anchor, since, anchor_lat, anchor_lon = i, times[i], lats[i], lons[i]
+        if low + anchor < high - 1 and times[-1] - since >= least_us:
+            first[count], last[count], end[count] = low + anchor, high - 1, times[-1]
             count += 1
     return first[:count].copy(), last[:count].copy(), end[:count].copy()

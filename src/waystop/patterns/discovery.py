@@ -119,7 +119,7 @@ def _require_days(slots: Slots, fewest: int, who_needs: str) -> None:
         unit = slots.layout.row_name
         message = f"{who_needs} at least {fewest} whole {unit}{'s' * (fewest > 1)}, and the diary has {len(slots)}."
         if slots.partial_days:
-            message += f" {slots.partial_days} more are only partly observed: see --max-unknown of `waystop patterns`."
+            message += f" Left out as only partly observed: {slots.partial_days}."
         raise TooFewDays(message)
 
 

@@ -6,16 +6,14 @@ import numpy as np
 import polars as pl
 
 from waystop.cleaning.clean import cleaned
-from waystop.cleaning.order import ordered
+from waystop.cleaning.order import Batch, batches
 from waystop.core.arrays import Array
 from waystop.core.jit import in_threads
 from waystop.core.schema import TIME, seconds
-from waystop.core.tracks import Tracks
 from waystop.halts.detector import Detector
 from waystop.halts.registry import as_detector
 from waystop.halts.standstills import Standstills
 from waystop.halts.survey import centres
-from waystop.pipeline.stages import BATCH_FIXES
 from waystop.reading.fixes import read
 
 
@@ -27,8 +25,7 @@ def find_halts(fixes: Any, detector: str | Detector = "standstills", *, clean: b
     """
     detector = as_detector(detector)
     clean = isinstance(detector, Standstills) if clean is None else clean
-    batches = ordered(read(fixes))[0].batches(BATCH_FIXES)
-    found = in_threads(lambda batch: _halts(cleaned(batch, clean)[0], detector), batches, "Finding halts")
+    found = in_threads(lambda batch: _halts(batch, clean, detector), batches(read(fixes)), "Finding halts")
     vehicles, columns = zip(*found, strict=True)
     start, end, lat, lon, count = map(np.concatenate, zip(*columns, strict=True))
     halts = pl.DataFrame({"vehicle": pl.concat(vehicles), "start": start, "end": end}).cast(
@@ -37,7 +34,8 @@ def find_halts(fixes: Any, detector: str | Detector = "standstills", *, clean: b
     return halts.with_columns(duration_s=seconds(), lat=lat, lon=lon, fixes=count)
 
 
-def _halts(tracks: Tracks, detector: Detector) -> tuple[pl.Series, tuple[Array, ...]]:
+def _halts(batch: Batch, clean: bool, detector: Detector) -> tuple[pl.Series, tuple[Array, ...]]:
+    tracks, _ = cleaned(batch.ordered()[0], clean)
     spans = detector.detect(tracks).joined()
     vehicles = tracks.vehicles.gather(tracks.vehicle_of(spans.first))
     return vehicles, (spans.start, spans.end, *centres(tracks, spans), spans.last - spans.first + 1)

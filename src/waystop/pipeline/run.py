@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -129,9 +130,11 @@ def _result(findings: Findings, sites: Any, labels: Any, record: dict[str, Any])
 
 def _rows(findings: Findings, inputs: list[dict[str, Any]]) -> dict[str, Any]:
     used = int(findings.vehicles["fixes"].sum())
-    dropped = {cause: rows for cause, rows in findings.dropped.items() if cause not in REPAIRS}
+    dropped = Counter({cause: rows for cause, rows in findings.dropped.items() if cause not in REPAIRS})
+    for file in inputs:
+        dropped.update({cause: skipped["count"] for cause, skipped in file["skipped"].items()})
     repaired = {cause: rows for cause, rows in findings.dropped.items() if cause in REPAIRS}
-    return {"read": used + sum(dropped.values()), "used": used, "dropped": dropped, "repaired": repaired}
+    return {"read": used + sum(dropped.values()), "used": used, "dropped": dict(dropped), "repaired": repaired}
 
 
 def _name(setting: Any) -> str | None:

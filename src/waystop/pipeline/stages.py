@@ -1,6 +1,5 @@
 """The one pass over the fixes, and the fleet-wide verdict on what it found."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,17 +8,14 @@ import polars as pl
 from waystop.activities.model import Model
 from waystop.activities.registry import load_model
 from waystop.cleaning.clean import REORDERED, cleaned
-from waystop.cleaning.order import ordered
+from waystop.cleaning.order import Batch, batches
 from waystop.core.findings import Findings
 from waystop.core.jit import in_threads
-from waystop.core.tracks import Tracks
 from waystop.halts import survey
 from waystop.halts.detector import Detector
 from waystop.halts.passes import MAX_TRACED_S, count_passes, merge_passes, road_table
 from waystop.halts.registry import as_detector
 from waystop.halts.silence import judge_silences
-
-BATCH_FIXES = 2**18
 
 
 class Survey(NamedTuple):
@@ -45,10 +41,7 @@ class Survey(NamedTuple):
 
 def survey_fixes(fixes: pl.DataFrame, model: Model, detector: Detector) -> Survey:
     """Clean and survey the fixes of whole vehicles, on all cores."""
-    tracks, late = ordered(fixes)
-    batches = tracks.batches(BATCH_FIXES)
-    whole = Survey.combine(in_threads(lambda batch: _survey(batch, model, detector), batches, "Finding halts"))
-    return whole._replace(counts=pl.concat([whole.counts, _count_table(Counter({REORDERED: late}))]))
+    return Survey.combine(in_threads(lambda batch: _survey(batch, model, detector), batches(fixes), "Finding halts"))
 
 
 def conclude(whole: Survey, model: Model) -> Findings:
@@ -71,8 +64,10 @@ def find_activities(
     return conclude(survey_fixes(fixes, model, as_detector(detector or model.detector)), model)
 
 
-def _survey(tracks: Tracks, model: Model, detector: Detector) -> Survey:
+def _survey(batch: Batch, model: Model, detector: Detector) -> Survey:
+    tracks, late = batch.ordered()
     tracks, counts = cleaned(tracks)
+    counts[REORDERED] = late
     spans, silences = detector.detect(tracks), judge_silences(tracks)
     halts, distance_m = survey.halt_table(tracks, spans, silences)
     halts, passes = halts.hstack(model.judge(tracks, spans)), count_passes(tracks, spans)
@@ -83,10 +78,6 @@ def _survey(tracks: Tracks, model: Model, detector: Detector) -> Survey:
         survey.vehicle_table(tracks, distance_m),
         survey.gap_table(tracks, spans, silences),
         survey.engine_table(tracks, silences),
-        _count_table(counts),
+        pl.DataFrame({"cause": list(counts), "rows": list(counts.values())}),
         passes,
     )
-
-
-def _count_table(counts: Counter[str]) -> pl.DataFrame:
-    return pl.DataFrame(list(counts.items()), {"cause": pl.String, "rows": pl.Int64}, orient="row")

@@ -106,14 +106,15 @@ def whole_text(path: Path) -> str:
 
 
 def _encoding_of(block: bytes, is_cut: bool) -> str:
-    from charset_normalizer import from_bytes
-
     if b"\0" in block[:4] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         sample = block[:4096]
     else:
         lines = block.splitlines(keepends=True)
         sample = b"".join([line for line in lines[: len(lines) - is_cut or 1] if not line.isascii()][:500])
-    fits = from_bytes(sample, cp_isolation=_ENCODINGS)
     # Bytes that are valid UTF-8 are so by design, however odd the text.
-    is_utf8 = b"\0" not in sample[:4] and "\ufffd" not in sample.decode(errors="replace")
-    return "utf_8" if is_utf8 or not fits else fits[0].encoding
+    if b"\0" not in sample[:4] and "\ufffd" not in sample.decode(errors="replace"):
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    fits = from_bytes(sample, cp_isolation=_ENCODINGS)
+    return fits[0].encoding if fits else "utf_8"
