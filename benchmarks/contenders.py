@@ -42,6 +42,13 @@ def fastmob_stops(path):
     fastmob_stays(fastmob_frame(path)).write_csv(path.with_suffix(".peer"))
 
 
+def fastmob_stops_with_pandas(path):
+    import pandas
+
+    fixes = pandas.read_csv(path, parse_dates=["time"]).set_axis(["uid", "datetime", "lat", "lng"], axis=1)
+    fastmob_stays(fixes).to_csv(path.with_suffix(".peer"))
+
+
 def fastmob_run(path):
     """Stops, places and trips, with nothing written."""
     from fastmob import Positionfixes

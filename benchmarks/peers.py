@@ -27,7 +27,7 @@ def peer_python(*requirements: str) -> Path:
     if not (folder / "ready").exists():
         print(f"Installing {' '.join(requirements)}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin" / "python", "-m", "pip", "install", "--quiet", *requirements], check=True)
+        subprocess.run([folder / "bin" / "python", "-m", "pip", "install", "-qq", *requirements], check=True)
         (folder / "ready").touch()
     return folder / "bin" / "python"
 

@@ -85,8 +85,15 @@ def commands():
 def start():
     path = made("20000-60-fleet.csv")
     header("whole process", "time and memory", "fastmob script", "ratio")
-    ours, peer = measure(WAYSTOP, "stops", path, repeats=7), ask(peer_python(*FASTMOB), "fastmob_stops", path, 7)
-    row("`stops`, 20,000 rows of CSV", shown(ours), shown(peer), f"{peer.seconds / ours.seconds:.2f}x")
+    ours = measure(WAYSTOP, "stops", path, repeats=9)
+    for title, task, needs in (("pandas", "fastmob_stops_with_pandas", ["pandas"]), ("Polars", "fastmob_stops", [])):
+        peer = ask(peer_python(*FASTMOB, *needs), task, path, 9)
+        row(
+            "`stops`, 20,000 rows of CSV",
+            shown(ours),
+            f"with {title}: {shown(peer)}",
+            f"{peer.seconds / ours.seconds:.2f}x",
+        )
     with tempfile.TemporaryDirectory() as cache:
         row(
             "the same, first run ever",
@@ -132,6 +139,8 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (halts, peers, commands, start, others, reading, patterns, scale)}
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"Unknown: {', '.join(unknown)}\n{__doc__}")
+    # As after an ordinary install, no module is to be compiled anew at each start.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print(f"{os.cpu_count()} cores")
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -98,7 +98,8 @@ def sequence_features(halts: pl.DataFrame) -> Floats:
         belief_of(pl.col("logit")),
         pl.col("driven_m", "touches", "standing").cast(pl.Float64),
     )
-    _follow(*(column.to_numpy(writable=True) for column in columns), features)
+    vehicle, start, end, belief, driven, touches, standing = (column.to_numpy(writable=True) for column in columns)
+    _follow(vehicle, start, end, belief, driven, touches, standing, features)
     return features
 
 

@@ -39,21 +39,15 @@ IGNITION_OFF = REASONS.index("ignition off")
 
 def find_signs(tracks: Tracks, spans: Spans, features: Floats) -> Ints:
     """For each span the number of its strongest sign of a stop, or NONE."""
-    duration_s, standing, moved_m, step_s, dwell_s = (
-        features[:, motion.NAMES.index(name)]
-        for name in ("duration", "standing", "net_distance", "longest_step", "dwell_60m")
-    )
-    standing = standing > 0
-    # The pieces of a standstill that the ignition cut are judged as one.
-    opens = np.ones(len(spans), bool)
-    if len(ignition := tracks.signal("ignition")):
-        cuts = spans.first[1:]
-        opens[1:] = ~((cuts == spans.last[:-1]) & (np.abs(ignition[cuts] - ignition[cuts - 1]) > 0))
-    first, whole = np.flatnonzero(opens), np.cumsum(opens) - 1
+    column = dict(zip(motion.NAMES, features.T, strict=False))
+    duration_s, standing = column["duration"], column["standing"] > 0
+    first, whole = _standstills(tracks, spans)
     stood_s = np.add.reduceat(duration_s * standing, first)[whole]
     # Traffic that is slow enough looks like standing to a detector that allows for noise, but it gets somewhere.
-    stayed = (moved_m < 0.1 * stood_s) | ((step_s >= duration_s) & (duration_s >= LONG_IN_QUEUE_S))
-    long = stood_s >= np.where(dwell_s - stood_s > QUEUE_S, LONG_IN_QUEUE_S, LONG_S)
+    stayed = (column["net_distance"] < 0.1 * stood_s) | (
+        column["longest_step"] >= np.maximum(duration_s, LONG_IN_QUEUE_S)
+    )
+    long = stood_s >= np.where(column["dwell_60m"] - stood_s > QUEUE_S, LONG_IN_QUEUE_S, LONG_S)
     found = np.where(standing & stayed & long, LONG, NONE).astype(np.uint8)
     for number, sign in enumerate(SIGNS, LONG + 1):
         if len(values := sign.channel.values(tracks)):
@@ -62,6 +56,15 @@ def find_signs(tracks: Tracks, spans: Spans, features: Floats) -> Ints:
             sound = _is_sound(tracks, values == sign.state)[tracks.vehicle_of(spans.first)]
             found[standing & sound & (held_s >= sign.least_s - 0.01)] = number
     return np.maximum.reduceat(found, first)[whole]
+
+
+def _standstills(tracks: Tracks, spans: Spans) -> tuple[Ints, Ints]:
+    """Pieces that only the ignition parts are judged as one: the first piece of each such whole, and each's whole."""
+    opens = np.ones(len(spans), bool)
+    if len(ignition := tracks.signal("ignition")):
+        cuts = spans.first[1:]
+        opens[1:] = ~((cuts == spans.last[:-1]) & (np.abs(ignition[cuts] - ignition[cuts - 1]) > 0))
+    return np.flatnonzero(opens), np.cumsum(opens) - 1
 
 
 def _is_sound(tracks: Tracks, shown: Bools) -> Bools:

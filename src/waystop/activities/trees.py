@@ -68,10 +68,12 @@ class Trees:
     @classmethod
     def from_arrays(cls, arrays: Arrays, prefix: str, n_features: int) -> "Trees":
         """From a model file. The kernel checks no index, so every one is checked here."""
-        kinds = (np.uint32, np.uint32, np.uint32, np.float32, np.uint32, np.float32)
-        roots, outputs, feature, threshold, children, value = (
-            np.ascontiguousarray(arrays[f"{prefix}.{field.name}"], kind)
-            for field, kind in zip(fields(cls), kinds, strict=True)
+        roots, outputs, feature, children = (
+            np.ascontiguousarray(arrays[f"{prefix}.{name}"], np.uint32)
+            for name in ("roots", "outputs", "feature", "children")
+        )
+        threshold, value = (
+            np.ascontiguousarray(arrays[f"{prefix}.{name}"], np.float32) for name in ("threshold", "value")
         )
         nodes = len(feature)
         shapes = (roots.shape, feature.shape, threshold.shape, children.shape, value.shape[:-1])
@@ -121,7 +123,7 @@ def _descend(
                 here, left, right = np.uint32(node), children[node, 0], children[node, 1]
                 if left != here:
                     column, limit = feature[node], threshold[node]
-                    # Into the other row of `at`: in place, this compiles to masked stores, which some processors crawl at.
+                    # Into the other row of `at`: in place, this compiles to masked stores, which can be slow.
                     for i in range(at.shape[1]):
                         child = right if columns[column, i] > limit else left
                         at[1 - now, i] = child if at[now, i] == here else at[now, i]

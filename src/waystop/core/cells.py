@@ -49,7 +49,7 @@ def nearest(points: Floats, targets: Floats, reach_m: Floats) -> Ints:
     best, best_m2 = np.full(len(points), -1), np.full(len(points), np.inf)
     # Targets of like reach are searched together, so that one wide target does not slow the search for all.
     sizes = 2 ** np.ceil(np.log2(np.maximum(2 * reach_m, MIN_CUBE_M)))
-    for size_m in np.unique(sizes):
+    for size_m in sorted(set(sizes.tolist())):
         rows = np.flatnonzero(sizes == size_m)
         keys = _keys(targets[rows], size_m)
         order = np.argsort(keys, kind="stable")

@@ -84,7 +84,7 @@ def _trace(lat: Floats, lon: Floats, steps: Steps, first: Ints, last: Ints, low:
             points[i - low] = 0
     most = 0
     for number in points:  # Not sum(), for which Numba loads SciPy.
-        most += number
+        most += int(number)
     keys = np.empty(most, np.int64)
     count, latest = 0, -1
     for i in range(low, high):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ class Result(Account):
         check_format(format)
         tables = {name: getattr(self, name) for name in TABLES} | (self.patterns.tables() if self.patterns else {})
         with new_files(folder, outdated=files_of_earlier_run(Path(folder))) as scratch:
-            jobs = (
+            jobs: tuple[Callable[[], None], ...] = (
                 lambda: write_fleet_report(scratch / "report.html", self, self.patterns, self.record, self.labels),
                 lambda: write_tables(tables, scratch, format),
                 # Always CSV, since it is there to be edited and given to --sites.

@@ -69,7 +69,7 @@ def run(
         sites = None if sites is None else read_sites(sites)
         labels = None if labels is None else read_labels(labels, timezone=timezone, dates=dates)
         findings, inputs = _find(job, parts, scheduler)
-        settings = {name: _name(value) for name, value in named.items()}
+        settings: dict[str, Any] = {name: _name(value) for name, value in named.items()}
         settings |= {"detector": describe(job.detector), **reading, "scheduler": scheduler, "seed": seed}
         record = {"version": __version__, "settings": settings, "inputs": inputs, "rows": _rows(findings, inputs)}
         result = _result(findings, sites, labels, record | {"notes": notes})

@@ -186,11 +186,10 @@ def unit_of(spelling: str, units: Units) -> Unit | None:
 
 def matches(role: Role, names: Iterable[str]) -> list[Match]:
     """The columns that could take a role, best first."""
-    pattern = _pattern(role.names, tuple(role.units), role.exact)
     found = []
     for name in names:
         for spelling in _spellings(name):
-            if hit := pattern.fullmatch(spelling):
+            if hit := _pattern(role.names, tuple(role.units), role.exact).fullmatch(spelling):
                 tier = next(tier for tier in range(len(role.names)) if hit[f"tier{tier}"])
                 unit = unit_of(hit["unit"], role.units) if hit["unit"] else None
                 unit = UTC if role.units is ZONES and spelling.startswith("utc") else unit

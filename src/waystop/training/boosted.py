@@ -91,9 +91,9 @@ def fit(
 
     naming = None
     if len(activities) > 2:
-        number = pieces["activity"].replace_strict(list(activities), range(len(activities)), default=-1).to_numpy()
+        named = pieces["activity"].replace_strict(list(activities), range(len(activities)), default=-1).to_numpy()
         boosting = replace(NAMING, classes=len(activities))
-        naming, _ = boosting.grow(features, number, weight, np.flatnonzero(number >= 0), seed)
+        naming, _ = boosting.grow(features, named, weight, np.flatnonzero(named >= 0), seed)
     importances = dict(gains.filter(pl.col("gain") > 0).rows())
     return BoostedModel(
         Standstills(), channels, activities, first_look, second_look, naming, min_stop_s, False, importances

@@ -166,7 +166,7 @@ def _elsewhere(tracks: Tracks, labels: pl.DataFrame, random: np.random.Generator
         found = labels.join_asof(
             fixes, left_on=edge, right_on="time", by="vehicle", strategy="nearest", check_sortedness=False
         )
-        labels = labels.with_columns(pl.col(edge) + pl.duration(microseconds=found["delay"].fill_null(0)))
+        labels = labels.with_columns(pl.col(edge) + pl.duration(microseconds=pl.lit(found["delay"].fill_null(0))))
 
     # Speed over two steps, so that jitter alone does not release the position.
     steps = tracks.steps
