@@ -86,12 +86,8 @@ def robustness():
     for title, view in views.items():
         row(title, *(f"{scores(full, 'zurich-test', signals, view)['f1']:.3f}" for signals in SIGNALS.values()))
     row("calibration error", *(f"{calibration_error(full, 'zurich-test', each):.3f}" for each in SIGNALS.values()))
-    taught = waystop.train(labelled("zurich-train")[0], label_from="door_open")
-    row(
-        "`--label-from door_open` instead",
-        *(f"{scores(taught, 'zurich-test', each)['f1']:.3f}" for each in ((), NO_DOOR)),
-        "",
-    )
+    taught = waystop.train(labelled("zurich-train")[0], label_from="door_open", signals=[])
+    row("instead, `--label-from door_open --signals none`", f"{scores(taught, 'zurich-test', ())['f1']:.3f}", "", "")
 
 
 def built_in():

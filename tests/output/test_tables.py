@@ -53,7 +53,8 @@ def test_no_text_in_a_csv_runs_as_a_formula(tmp_path):
 def test_halts_are_read_back_unchanged(tmp_path, account, format):
     write_tables({"halts": account.halts}, tmp_path, format)
     read = read_labels(tmp_path / f"halts.{format}")
-    written = account.halts.select(read.columns).with_columns(pl.col("start", "end").dt.convert_time_zone("UTC"))
+    written = account.halts.select(read.columns).cast({"activity": pl.String})
+    written = written.with_columns(pl.col("start", "end").dt.convert_time_zone("UTC"))
     assert_frame_equal(read, written, check_row_order=False)
 
 

@@ -71,7 +71,7 @@ def fixture_halts():
     track = Track().stand(30, door_open=False).drive(4, door_open=False).wait(0.5, door_open=False).drive(1, 1.0)
     track.drive(3, door_open=False).stand(6, door_open=True).drive(5, door_open=False).stand(12)
     halts = waystop.run(track.fixes(10, noise_m=0), model=FIXTURES / "boosted.waystop").halts
-    return halts.select("duration_s", "activity", "confidence")
+    return halts.select("duration_s", pl.col("activity").cast(pl.String), "confidence")
 
 
 def test_a_model_of_format_1_gives_its_stored_predictions():

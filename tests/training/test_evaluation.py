@@ -83,7 +83,7 @@ def test_the_gain_is_counted_against_the_bare_detector(fleet):
 
 
 def test_activities_that_the_model_does_not_know_get_no_auc_of_their_own(fleet):
-    renamed = fleet.labels.with_columns(activity=pl.col("activity") + "!")
+    renamed = fleet.labels.with_columns(activity="my " + pl.col("activity"))
     ours, theirs = (waystop.evaluate(fleet.fixes, labels, model=FOREST).scores for labels in (renamed, fleet.labels))
     assert (ours["auc"], ours["stop_auc"], ours["f1"]) == (None, theirs["stop_auc"], theirs["f1"])
 

@@ -15,6 +15,7 @@ from waystop.activities.trees import Trees
 from waystop.core.arrays import Floats
 from waystop.core.jit import in_threads
 from waystop.core.modelfile import Arrays, Settings, save_model_file
+from waystop.core.schema import WORD
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Detector, Spans
 from waystop.halts.passes import MAX_TRACED_S
@@ -24,7 +25,7 @@ from waystop.halts.survey import centres
 KIND = "boosted"
 # Own features that travel with a piece to the second look.
 CARRIED = ("duration", "net_speed", "sideways_near", "dwell_25m", "standing", "interval")
-CONTEXT_NAMES = ("first_look", *CARRIED, *context.SEQUENCE, *context.PLACE)
+CONTEXT_NAMES = ("first_look", "signals_known", *CARRIED, *context.SEQUENCE, *context.PLACE)
 SIGN_LOGIT = 5.0
 BATCH_PIECES = 50_000
 REASONS = (
@@ -51,14 +52,17 @@ def describe_pieces(tracks: Tracks, spans: Spans, channels: tuple[Channel, ...])
         north=heading[1].astype(np.float32),
         touches=spans.first == np.append(-1, spans.last)[:-1],
     )
-    if channels:
-        features = np.hstack([features, signal_features(tracks, spans, channels)])
-    return features, pieces
+    if not channels:
+        return features, pieces.with_columns(signals_known=pl.lit(0, pl.UInt8))
+    signals = signal_features(tracks, spans, channels)
+    # The more signals a first look had, the more the second may trust it.
+    known = np.isfinite(signals[:, :: len(MEASURES)]).sum(axis=1, dtype=np.uint8)
+    return np.hstack([features, signals]), pieces.with_columns(signals_known=known)
 
 
 def context_features(pieces: pl.DataFrame, fleet: context.Fleet) -> Floats:
     """A row of CONTEXT_NAMES for each piece that has had a first look."""
-    carried = pieces.select(pl.col("logit", *CARRIED).cast(pl.Float32)).to_numpy()
+    carried = pieces.select(pl.col("logit", "signals_known", *CARRIED).cast(pl.Float32)).to_numpy()
     return np.hstack([carried, context.sequence_features(pieces), fleet.features(pieces)])
 
 
@@ -111,14 +115,14 @@ class BoostedModel:
         learned = len(signs.REASONS) + np.where(stop, swayed, np.where(halts["standing"], 2 + swayed, 4))
         halts = halts.with_columns(
             logit=logit,
-            reason=pl.Series(REASONS).gather(np.where(rank != signs.NONE, rank, learned)),
-            evidence=pl.when(pl.col("rank") > signs.LONG).then(pl.lit("signal")).otherwise("evidence"),
+            reason=pl.Series(REASONS, dtype=WORD).gather(np.where(rank != signs.NONE, rank, learned)),
+            evidence=pl.when(pl.col("rank") > signs.LONG).then(pl.lit("signal", WORD)).otherwise("evidence"),
             # A piece that was only bridged must not speak for a stop.
             rank=rank + stop,
         )
         halts = join_pieces(halts, self.activities, self.min_stop_s)
         switched_off = (pl.col("reason") == REASONS[signs.IGNITION_OFF]) & (pl.col("activity") == "stop")
-        return halts.with_columns(activity=pl.when(switched_off).then(pl.lit("parked")).otherwise("activity"))
+        return halts.with_columns(activity=pl.when(switched_off).then(pl.lit("parked", WORD)).otherwise("activity"))
 
     def _shares(self, features: Floats) -> list[pl.Series]:
         """The probability of each activity, given that a piece is of its sort."""

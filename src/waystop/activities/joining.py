@@ -6,7 +6,7 @@ import polars as pl
 from waystop.activities.model import PROBABILITY
 from waystop.core.activities import DRIVING
 from waystop.core.arrays import Array, Bools, Floats, Ints
-from waystop.core.schema import FOUND_HALTS, SECOND_US
+from waystop.core.schema import FOUND_HALTS, SECOND_US, WORD
 from waystop.core.sphere import distance_between
 
 # Slowing down for less than this, without standing, is no halt.
@@ -45,7 +45,7 @@ def join_pieces(pieces: pl.DataFrame, activities: dict[str, bool], min_stop_s: f
     chances = _sums(shares, first) / total[:, None] * np.where(sorts, chance[:, None], 1 - chance[:, None])
     halts = _outline(pieces, first, _best(weight, first), speaker).with_columns(
         *(pl.Series(PROBABILITY + name, column, pl.Float32) for name, column in zip(names, chances.T, strict=True)),
-        activity=pl.Series(list(activities)).gather(activity),
+        activity=pl.Series(list(activities), dtype=WORD).gather(activity),
         purposeful=stop,
         confidence=np.where(stop, chance, 1 - chance).round(3),
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from waystop.core.errors import OutputError, WaystopError
 
-_FULL = (errno.ENOSPC, errno.EDQUOT)
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager

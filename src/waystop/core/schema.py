@@ -7,6 +7,8 @@ import polars as pl
 Columns: TypeAlias = dict[str, pl.DataType]
 
 TEXT = pl.String()
+# Text with few values, in a quarter of the memory.
+WORD = pl.Categorical()
 TIME = pl.Datetime("us", "UTC")
 REAL = pl.Float64()
 COUNT = pl.Int64()
@@ -40,16 +42,16 @@ SITES: Columns = {"name": TEXT, **_POSITION, "kind": TEXT, "radius_m": REAL, "po
 FOUND_HALTS: Columns = {
     **_SPAN,
     **_POSITION,
-    "evidence": TEXT,
+    "evidence": WORD,
     "truncated": FLAG,
     "driven_m": REAL,
     "driven_end_m": REAL,
 }
-VERDICT: Columns = {"activity": TEXT, "purposeful": FLAG, "confidence": REAL, "reason": TEXT}
+VERDICT: Columns = {"activity": WORD, "purposeful": FLAG, "confidence": REAL, "reason": WORD}
 VEHICLES: Columns = {
     **_SPAN,
     **_POSITION,
-    "timezone": TEXT,
+    "timezone": WORD,
     "fixes": COUNT,
     "interval_s": REAL,
     "distance_m": REAL,
@@ -81,14 +83,14 @@ _TIMED: Columns = {**_SPAN, "duration_s": COUNT}
 STOPS: Columns = {
     **_TIMED,
     **_POSITION,
-    "activity": TEXT,
+    "activity": WORD,
     "confidence": REAL,
     "place": TEXT,
-    "evidence": TEXT,
+    "evidence": WORD,
     "truncated": FLAG,
-    "timezone": TEXT,
+    "timezone": WORD,
 }
-HALTS: Columns = {**STOPS, "purposeful": FLAG, "reason": TEXT}
+HALTS: Columns = {**STOPS, "purposeful": FLAG, "reason": WORD}
 TRIPS: Columns = {
     **_TIMED,
     "distance_m": REAL,
@@ -96,7 +98,7 @@ TRIPS: Columns = {
     "to_place": TEXT,
     "traffic_s": COUNT,
     "gap_s": COUNT,
-    "timezone": TEXT,
+    "timezone": WORD,
 }
 PLACES: Columns = {
     "place": TEXT,
@@ -108,7 +110,7 @@ PLACES: Columns = {
     "median_duration_s": COUNT,
     "total_duration_s": COUNT,
 }
-DIARY: Columns = {**_SPAN, "activity": TEXT, "place": TEXT, "timezone": TEXT}
+DIARY: Columns = {**_SPAN, "activity": WORD, "place": TEXT, "timezone": WORD}
 DAYS: Columns = {
     "vehicle": TEXT,
     "date": pl.Date(),
@@ -123,6 +125,6 @@ DAYS: Columns = {
     "unknown_s": COUNT,
     "off_shift_s": COUNT,
     "idling_s": COUNT,
-    "timezone": TEXT,
+    "timezone": WORD,
 }
 HOTSPOTS: Columns = {**_POSITION, "halts": COUNT, "vehicles": COUNT, "traffic_s": COUNT}

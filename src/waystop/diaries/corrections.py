@@ -4,8 +4,9 @@ import logging
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
-from waystop.core.schema import HALTS, LABELS, conform, empty, seconds
+from waystop.core.schema import HALTS, LABELS, WORD, conform, empty, seconds
 from waystop.diaries.periods import Periods
 from waystop.diaries.timeline import Timeline
 
@@ -41,12 +42,17 @@ def enter_labels(labels: pl.DataFrame | None, timeline: Timeline) -> pl.DataFram
 
 def correct_halts(halts: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     """A purposeful label is one stop, whatever was found there. Any other renames the halts that it covers."""
-    halts = halts.select(name for name in HALTS if name in halts.columns).with_columns(corrected=False)
+    halts = (
+        halts.select(name for name in HALTS if name in halts.columns)
+        .cast({cs.string(): WORD})
+        .with_columns(corrected=False)
+    )
     if labels.is_empty():
         return halts
     pieces = _cut(halts, labels)
     covered = pieces.filter(pl.col("label") >= 0)
-    verdicts = labels.select("activity", "purposeful", confidence=1.0, reason=pl.lit(REASON), corrected=True)
+    labels = labels.cast({"activity": WORD})
+    verdicts = labels.select("activity", "purposeful", confidence=1.0, reason=pl.lit(REASON, WORD), corrected=True)
     renamed = covered.with_columns(verdicts[covered["label"]]).filter(~pl.col("purposeful"))
     # The longest of the halts in a label says where the stop was.
     found = covered.group_by("label").agg(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Array, Ints
-from waystop.core.schema import DAYS, DIARY, HALTS, TRIPS
+from waystop.core.schema import DAYS, DIARY, HALTS, TRIPS, WORD
 from waystop.diaries.odometer import Odometer
 from waystop.diaries.periods import Periods
 from waystop.diaries.timeline import Timeline
@@ -68,7 +68,7 @@ class Ledger:
         halts, stops = self._entries.halts, self._entries.stops
         rows = halts["purposeful"].arg_true()
         activity = halts["activity"].clone().scatter(rows, stops["activity"])
-        return halts.with_columns(activity, place=activity.clear(len(halts)).scatter(rows, stops["place"]))
+        return halts.with_columns(activity, place=stops["place"].clear(len(halts)).scatter(rows, stops["place"]))
 
     def _describe_ways(self) -> pl.DataFrame:
         ways, stops = self._ways, self._entries.stops.select("vehicle", "place")
@@ -87,7 +87,7 @@ class Ledger:
     def _diary(self) -> pl.DataFrame:
         stopped, unknown = self._stopped, self._unknown
         episodes = Periods.of(self._days).pieces(stopped.start, stopped.end, unknown.start, unknown.end)
-        between = pl.DataFrame({"activity": ["gap", "travel"]})  # The rows -2 and -1.
+        between = pl.DataFrame({"activity": ["gap", "travel"]}, {"activity": WORD})  # The rows -2 and -1.
         doings = pl.concat([self._entries.stops.select("activity", "place"), between], how="diagonal", rechunk=True)
         row = stopped.holding(episodes.start) - (unknown.holding(episodes.start) >= 0)
         return self._timeline.table(episodes).with_columns(doings[row])

@@ -3,7 +3,7 @@
 import polars as pl
 
 from waystop.core.arrays import Bools
-from waystop.core.schema import SITES, empty
+from waystop.core.schema import SITES, WORD, empty
 from waystop.diaries.timeline import DAY_S, Timeline
 from waystop.places.bases import find_bases
 from waystop.places.catalogue import LONG_STOP_S, find_places
@@ -23,7 +23,7 @@ def settle_stops(
     bases = find_bases(stops)
     at_base = pl.col("site_activity").eq_missing("base") | (pl.col("place") == pl.col("base")).fill_null(False)
     stops = stops.join(bases, on="vehicle", how="left", maintain_order="left")
-    stops = stops.with_columns(at_base=at_base).with_columns(activity=_activity())
+    stops = stops.with_columns(at_base=at_base).with_columns(activity=_activity().cast(WORD))
     is_base = pl.col("place").is_in(bases["base"].implode())
     places = places.with_columns(kind=pl.coalesce("kind", pl.when(is_base).then(pl.lit("base"))))
     return stops.with_columns(pl.col("at_base") | (pl.col("activity") == "base")), places, bases

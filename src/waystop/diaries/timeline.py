@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Ints
-from waystop.core.schema import SECOND_US, Columns, conform
+from waystop.core.schema import SECOND_US, WORD, Columns, conform
 from waystop.core.zones import in_each_zone, wall_clock
 from waystop.diaries.periods import Periods
 
@@ -44,7 +44,7 @@ class Timeline:
         table = table.with_columns(
             *((pl.col(name) + epoch_s) * SECOND_US for name in times),
             vehicle=self.vehicles["vehicle"].gather(number),
-            timezone=pl.lit(self._zone) if self._zone else self.vehicles["timezone"].gather(number),
+            timezone=pl.lit(self._zone, WORD) if self._zone else self.vehicles["timezone"].gather(number),
         )
         return conform(table, columns | times)
 

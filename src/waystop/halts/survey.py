@@ -35,7 +35,7 @@ def halt_table(tracks: Tracks, spans: Spans, silences: Silences) -> tuple[pl.Dat
     table = span_table(tracks, vehicle, spans.start, spans.end).with_columns(
         lat=lat,
         lon=lon,
-        evidence=pl.Series(["observed", "gap", "signal"]).gather(evidence),
+        evidence=pl.Series(["observed", "gap", "signal"], dtype=schema.WORD).gather(evidence),
         truncated=(spans.first == tracks.offsets[vehicle]) | (spans.last == tracks.offsets[vehicle + 1] - 1),
         driven_m=driven,
         driven_end_m=driven_end,

@@ -27,7 +27,9 @@ def write_csv(table: pl.DataFrame, file: BinaryIO) -> None:
     file.write(pl.DataFrame(schema=header).write_csv().encode())
     for part in table.iter_slices(ROWS_AT_ONCE):
         content = io.BytesIO()
-        guarded = part.with_columns(guard(pl.nth(at)) for at, kind in enumerate(part.dtypes) if kind == pl.String)
+        guarded = part.with_columns(
+            guard(pl.nth(at).cast(pl.String)) for at, text in enumerate(part) if _is_risky(text)
+        )
         _with_iso_times(guarded).write_csv(content, include_header=False)
         file.write(content.getbuffer())
 
@@ -47,8 +49,16 @@ def write_geojson(table: pl.DataFrame, file: BinaryIO) -> None:
 def write_parquet(table: pl.DataFrame, file: BinaryIO) -> None:
     """Columns with their own types."""
     content = io.BytesIO()
-    table.write_parquet(content)
+    table.cast({pl.Categorical: pl.String}).write_parquet(content)
     file.write(content.getbuffer())
+
+
+def _is_risky(column: pl.Series) -> bool:
+    """Whether any value would run as a formula. Most columns have few values, and none that would."""
+    if column.dtype not in (pl.String, pl.Categorical):
+        return False
+    values = column.alias("text").unique().cast(pl.String).to_frame()
+    return not values.select(guard(pl.col("text"))).equals(values)
 
 
 def _with_iso_times(table: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 from waystop.core.arrays import Bools, Ints
 from waystop.core.errors import InputError, require
 from waystop.core.jit import kernel
-from waystop.core.schema import DIARY
+from waystop.core.schema import DIARY, WORD
 from waystop.core.zones import wall_clock
 from waystop.patterns.episodes import to_episodes
 from waystop.patterns.slots import Layout, Pair, Slots
@@ -95,8 +95,8 @@ def _to_spans(table: pl.DataFrame, layout: Layout, where: str | None) -> pl.Data
     first, last = (-((_A_MONDAY_US - pl.col(time).dt.epoch("us")) // slot_us) for time in ("start", "end"))
     return table.select(
         "vehicle",
-        pl.col("activity").fill_null("gap"),
-        zone=table[where].cast(pl.String) if where else pl.lit(None, pl.String),
+        pl.col("activity").cast(WORD).fill_null("gap"),
+        zone=table[where].cast(pl.String).cast(WORD) if where else pl.lit(None, WORD),
         first=first,
         last=last,
         episode=pl.int_range(pl.len(), dtype=pl.UInt32),
@@ -106,7 +106,7 @@ def _to_spans(table: pl.DataFrame, layout: Layout, where: str | None) -> pl.Data
 def _label(spans: pl.DataFrame, layout: Layout, choose_zones: bool) -> tuple[pl.DataFrame, Layout]:
     """A span for each activity of each episode, with its position in the layout."""
     cells = spans.group_by("activity", "zone").agg(slots=(pl.col("last") - pl.col("first")).sum())
-    cells = cells.sort("slots", "activity", "zone", descending=True)
+    cells = cells.cast({WORD: pl.String}).sort("slots", "activity", "zone", descending=True)
     named = activities_in(cells["activity"].unique(), layout.activities)
     activities = {activity for names in named.values() for activity in names}
     if {"pickup", "delivery"} <= activities or "pickup_delivery" in activities:
@@ -119,7 +119,7 @@ def _label(spans: pl.DataFrame, layout: Layout, choose_zones: bool) -> tuple[pl.
     layout = layout.holding(layout.pairs + pairs)
     codes = {pair: g for g, pair in enumerate(layout.pairs)}
     rows = [(cell, zone, codes.get((a, zone), codes[a, None])) for cell, zone, _ in cells.rows() for a in named[cell]]
-    lookup = pl.DataFrame(rows, {"activity": pl.String, "zone": pl.String, "code": pl.UInt8}, orient="row")
+    lookup = pl.DataFrame(rows, {"activity": WORD, "zone": WORD, "code": pl.UInt8}, orient="row")
     return spans.join(lookup, on=["activity", "zone"], nulls_equal=True).drop("activity", "zone"), layout
 
 

@@ -16,7 +16,7 @@ from waystop.core.atomic import check_writable, protect_inputs
 from waystop.core.errors import InputError
 from waystop.core.findings import Findings
 from waystop.core.version import __version__
-from waystop.diaries.account import build_account, build_stops
+from waystop.diaries.account import Account, build_account, build_stops
 from waystop.halts.detector import Detector
 from waystop.halts.registry import as_detector, describe
 from waystop.output.tables import check_format
@@ -72,7 +72,9 @@ def run(
         settings: dict[str, Any] = {name: _name(value) for name, value in named.items()}
         settings |= {"detector": describe(job.detector), **reading, "scheduler": scheduler, "seed": seed}
         record = {"version": __version__, "settings": settings, "inputs": inputs, "rows": _rows(findings, inputs)}
-        result = _result(findings, sites, labels, record | {"notes": notes})
+        account = build_account(findings, sites=sites, labels=labels)
+        del findings  # As large as the result, and of no more use.
+        result = _result(account, labels, record | {"notes": notes})
         if folder is not None:
             result.write(folder, format)
     return result
@@ -114,13 +116,13 @@ def _find(job: Job, parts: Parts, scheduler: str | None) -> tuple[Findings, list
     return findings, inputs
 
 
-def _result(findings: Findings, sites: Any, labels: Any, record: dict[str, Any]) -> "Result":
+def _result(account: Account, labels: Any, record: dict[str, Any]) -> "Result":
     # Imported here, so that `find_stops` loads neither the patterns nor the report.
     from waystop.patterns.discovery import find_patterns
     from waystop.patterns.model import TooFewDays
     from waystop.pipeline.result import Result
 
-    account, patterns = build_account(findings, sites=sites, labels=labels), None
+    patterns = None
     try:
         patterns = find_patterns(account.diary, seed=record["settings"]["seed"])
     except TooFewDays as error:

@@ -49,7 +49,7 @@ def conclude(whole: Survey, model: Model) -> Findings:
     halts = pl.concat([whole.settled, model.decide(whole.pending, whole.passes)])
     halts, vehicles, gaps, engine_on = (
         # In a fixed order, however the vehicles were shared out.
-        table if table["vehicle"].is_sorted() else table.sort("vehicle", maintain_order=True)
+        _by_vehicle(table)
         for table in (halts, whole.vehicles, whole.gaps, whole.engine_on)
     )
     counts = whole.counts.group_by("cause").sum().filter(pl.col("rows") > 0).sort("cause")
@@ -62,6 +62,15 @@ def find_activities(
     """Both stages, on fixes in memory."""
     model = load_model(model)
     return conclude(survey_fixes(fixes, model, as_detector(detector or model.detector)), model)
+
+
+def _by_vehicle(table: pl.DataFrame) -> pl.DataFrame:
+    """A table whose vehicles each have their rows together, in order of name."""
+    runs = table["vehicle"].rle().struct.unnest().with_columns(first=pl.col("len").cum_sum() - pl.col("len"))
+    if runs["value"].is_sorted():
+        return table
+    rows = runs.sort("value").select(pl.int_ranges("first", pl.col("first") + pl.col("len"), dtype=pl.UInt32))
+    return table[rows.to_series().explode(empty_as_null=False)]
 
 
 def _survey(batch: Batch, model: Model, detector: Detector) -> Survey:

@@ -44,7 +44,7 @@ def explore(account: Account, local: LocalDays, featured: pl.DataFrame, labels: 
     )
     episodes = in_day(_runs(account.diary, days["first_episode"], days["episodes"]))
     halts = Plane.around(account).project(_runs(account.halts, days["first_halt"], days["halts"]))
-    reasons = halts["reason"].drop_nulls().unique().sort()
+    reasons = halts["reason"].drop_nulls().unique().cast(pl.String).sort()
     totals = account.days.select("vehicle", "date", "distance_m", "stops", "driving_s", "traffic_s", "idling_s")
     return Explorer(
         days.select("vehicle", "date", "episodes", "halts")
@@ -52,7 +52,7 @@ def explore(account: Account, local: LocalDays, featured: pl.DataFrame, labels: 
         .with_columns(pl.col("distance_m").round().cast(pl.Int64)),
         episodes.select("activity", "place", "from", length=pl.col("to") - pl.col("from")),
         _timed(halts, "activity", "purposeful", "place", "reason", "evidence", "truncated").with_columns(
-            pl.col("reason").cast(pl.Enum(reasons)).to_physical(),
+            pl.col("reason").cast(pl.String).cast(pl.Enum(reasons)).to_physical(),
             (halts["confidence"] * 100).round().cast(pl.Int64, strict=False),
             *((halts[side] * 1000).round().cast(pl.Int64).alias(f"{side}_m") for side in "xy"),
         ),
@@ -63,7 +63,9 @@ def explore(account: Account, local: LocalDays, featured: pl.DataFrame, labels: 
 
 def explorer_setup(account: Account, explorer: Explorer, palette: Palette) -> Part:
     """The frames of the timelines, and each activity's name, colour and whether it makes a stop."""
-    seen = pl.concat(table.select("activity", "purposeful") for table in (explorer.halts, explorer.labels))
+    seen = pl.concat(
+        table.select(pl.col("activity").cast(pl.String), "purposeful") for table in (explorer.halts, explorer.labels)
+    )
     choices = dict.fromkeys(sorted(PURPOSEFUL), True) | dict.fromkeys(sorted(INCIDENTAL - {"gap", "travel"}), False)
     choices = dict(seen.unique(maintain_order=True).rows()) | choices
     bars = {"barmode": "overlay", "xaxis": clock_axis(), "showlegend": True}

@@ -98,7 +98,8 @@ def lessons(
     tracks: Tracks, labels: pl.DataFrame, channels: tuple[Channel, ...], random: np.random.Generator
 ) -> Iterator[Lesson]:
     """The tracks as they are, with signals missing, with a worse receiver, and at longer intervals."""
-    yield lesson(tracks, labels, channels)
+    # Most views lack the signals, and must not outweigh the one that has them all.
+    yield lesson(tracks, labels, channels, 2.0 if channels else 1.0)
     bare = replace(tracks, signals=pl.DataFrame())
     if channels:
         yield lesson(bare, labels, channels, 0.5)
