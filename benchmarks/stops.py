@@ -25,7 +25,7 @@ def labelled(name):
 
 
 @cache
-def model(name, signals, recipe="default"):
+def model(name, signals, recipe):
     return waystop.train(*labelled(name), signals=signals, recipe=recipe)
 
 
@@ -79,7 +79,7 @@ def calibration_error(model, name, signals):
 
 def robustness():
     """F1 on zurich-test of the model that learned from all signals, as things are taken away."""
-    full, fixes = model("zurich-train", ALL), labelled("zurich-test")[0]
+    full, fixes = model("zurich-train", ALL, "default"), labelled("zurich-test")[0]
     header("model of zurich-train, all signals", *SIGNALS)
     views = {"as recorded": fixes, "each journey alone": alone(fixes)}
     views |= {f"a fix every {step} s": fixes.gather_every(step) for step in (2, 5, 10)}

@@ -86,3 +86,10 @@ def test_a_damaged_model_file_is_refused(tmp_path, at):
         (tmp_path / "model").write_bytes(damaged)
         with pytest.raises(waystop.WaystopError, match="damaged"):
             waystop.load_model(tmp_path / "model")
+
+
+def test_pulling_away_from_a_stop_is_not_traffic():
+    track = Track().drive(3, speed_mps=12.0, door_open=False).stand(1, speed_mps=0.0, door_open=True)
+    # The fixes lag the wheels, so the vehicle still seems to stand.
+    track.wait(4 / 60, speed_mps=1.5, door_open=False).drive(3, speed_mps=12.0, door_open=False)
+    assert waystop.run(track.fixes(1, noise_m=0.1)).halts["activity"].to_list() == ["stop"]

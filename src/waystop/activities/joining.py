@@ -49,7 +49,9 @@ def join_pieces(pieces: pl.DataFrame, activities: dict[str, bool], min_stop_s: f
         purposeful=stop,
         confidence=np.where(stop, chance, 1 - chance).round(3),
     )
-    stood = _sums(pieces["standing"].to_numpy(), first) > 0
+    # The moments of rolling in to a stop and pulling away from it are no traffic, however slow they look.
+    beside_stop = (linked[first] & np.roll(stop, 1)) | np.roll(linked[first] & stop, -1)
+    stood = (_sums(pieces["standing"].to_numpy(), first) > 0) & ~(beside_stop & (names == "traffic")[activity])
     return halts.filter((stop | stood | (total >= MIN_CREEP_S)) & (names != DRIVING)[activity])
 
 

@@ -102,6 +102,8 @@ def lessons(
     yield lesson(tracks, labels, channels, 2.0 if channels else 1.0)
     bare = replace(tracks, signals=pl.DataFrame())
     if channels:
+        # With blurred positions, the signals must do the work, and they tell less of the particular place.
+        yield lesson(with_noise(tracks, random), labels, channels)
         yield lesson(bare, labels, channels, 0.5)
         yield lesson(_with_signals_missing(tracks, random), labels, channels, 0.5)
     yield lesson(with_noise(bare, random), labels, channels, 0.3)
