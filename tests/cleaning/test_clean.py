@@ -112,3 +112,10 @@ def test_any_heap_of_faults_still_gives_a_diary_without_holes(seed):
     assert (logs["spent"] == logs["end"] - logs["start"]).all()
     assert result.halts.select((pl.col("start") >= pl.col("end").shift().over("vehicle")).all()).item()
     assert result.record["rows"]["read"] == len(fixes)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("time", "with no readable time"), ("vehicle", "with no vehicle")])
+def test_rows_with_no_time_or_vehicle_are_skipped_in_a_frame_that_needs_no_reading(name, cause):
+    fixes = change(day().fixes(), [5], **{name: None})
+    assert rows(fixes)["dropped"] == {cause: 1}
+    assert waystop.find_halts(fixes)["fixes"].sum() == waystop.find_halts(day().fixes())["fixes"].sum() - 1

@@ -47,13 +47,13 @@ def assert_same(result, expected):
     assert result.record["rows"]["dropped"] == expected.record["rows"]["dropped"]
 
 
-def stop_after(count, monkeypatch, failure=KeyboardInterrupt):
+def stop_after(count, monkeypatch):
     done = []
 
-    def survey_part(part, *arguments):
-        if len(done) == count:
-            raise failure
-        parts.survey_part(part, *arguments)
+    def survey_part(part, model, detector):
+        if len(done) >= count:
+            raise KeyboardInterrupt
+        parts.survey_part(part, model, detector)
         done.append(part.name)
 
     monkeypatch.setattr(execution, "survey_part", survey_part)

@@ -16,7 +16,7 @@ DRIVING_MPS = 5.0
 
 
 class Sign(NamedTuple):
-    """A state of a signal that, held for so long in a standstill, shows a stop."""
+    """A state of a signal that, held for so long in a halt, shows a stop."""
 
     reason: str
     channel: Channel
@@ -54,7 +54,7 @@ def find_signs(tracks: Tracks, spans: Spans, features: Floats) -> Ints:
             share = signal_features(tracks, spans, (sign.channel,))[:, MEASURES.index("mean")]
             held_s = duration_s * (share if sign.state else 1 - share)
             sound = _is_sound(tracks, values == sign.state)[tracks.vehicle_of(spans.first)]
-            found[standing & sound & (held_s >= sign.least_s - 0.01)] = number
+            found[sound & (held_s >= sign.least_s - 0.01)] = number
     return np.maximum.reduceat(found, first)[whole]
 
 

@@ -20,9 +20,11 @@ def reckon(tracks: Tracks, good: Bools, missing: Bools) -> tuple[Bools, Floats, 
     rows = np.flatnonzero(missing & np.isfinite(speed))
     known = np.flatnonzero(good)
     span_s = np.diff(tracks.time, append=tracks.time[-1]) / 1e6
-    unsure = (span_s > MAX_STEP_S) | np.isnan(speed)
+    unsure = (span_s > MAX_STEP_S) | ~np.isfinite(speed)
     # Whole centimetres add up exactly, so that a vehicle's result does not depend on those before it.
-    driven = np.concatenate([[0], np.cumsum(np.where(unsure, 2 * REACH_M, speed * span_s.clip(0)) * 100, dtype=int)])
+    driven = np.concatenate(
+        [[0], np.cumsum(np.where(unsure, 2 * REACH_M, np.fmin(speed, 1e3) * span_s.clip(0)) * 100, dtype=int)]
+    )
 
     before, after = _fixes_around(tracks, known, rows)
     gone, to_go = np.abs(driven[rows] - driven[before]) / 100, np.abs(driven[after] - driven[rows]) / 100

@@ -48,12 +48,14 @@ def thread_count() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-def in_threads(work: Callable[[Item], Value], items: Iterable[Item], task: str | None = None) -> list[Value]:
+def in_threads(
+    work: Callable[[Item], Value], items: Iterable[Item], task: str | None = None, most: int = 1024
+) -> list[Value]:
     """`work` on each item, on all cores, with results in the order of the items. A `task` shows its progress."""
     items = list(items)
     if len(items) < 2:
         return list(map(work, items))
-    pool = ThreadPoolExecutor(thread_count())
+    pool = ThreadPoolExecutor(min(thread_count(), most))
     try:
         results = pool.map(work, items)
         return list(progress(results, task, len(items), "batch") if task else results)

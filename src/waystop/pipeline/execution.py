@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import polars as pl
 from waystop.activities.model import Model
 from waystop.core.atomic import writing_to
 from waystop.core.errors import InputError, OutputError
+from waystop.core.jit import in_threads
 from waystop.core.progress import progress
 from waystop.core.version import __version__
 from waystop.halts.detector import Detector
@@ -58,8 +60,9 @@ class Job:
             if client:
                 survey_on(client, parts.unfinished(), self.model, self.detector)
             else:
-                for part in progress(parts.unfinished(), "Finding halts", unit="part"):
-                    survey_part(part, self.model, self.detector)
+                # Two at a time, so that one is worked on while the other is read or written.
+                survey = partial(survey_part, model=self.model, detector=self.detector)
+                in_threads(survey, parts.unfinished(), "Finding halts", most=2)
         return Survey.combine(parts.surveys()), manifest["inputs"]
 
     def _fingerprint(self) -> str:

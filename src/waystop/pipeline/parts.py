@@ -44,10 +44,10 @@ class Parts:
         count = max(MIN_PARTS, input_bytes // INPUT_BYTES_PER_PART)
         held: list[pl.DataFrame] = []
         for chunk in chunks:
-            # Every part gets every signal, with the same type, as if all were in one table.
             held.append(chunk)
             if sum(map(len, held)) >= DEALT_ROWS / 2:
                 held = [self._append(pl.concat(held, how="diagonal_relaxed"), count)]
+        # Every part is to get every signal, with the same type, as if all were in one table.
         columns = self._append(pl.concat(held, how="diagonal_relaxed"), count)
         with (self.folder / "columns").open("wb") as file:
             _write(columns, file)
@@ -72,6 +72,7 @@ class Parts:
             with (self.folder / f"{number:05}.fixes").open("ab") as file:
                 _write(fixes[rows], file)
 
+        fixes = fixes.rechunk()
         numbers = fixes.select(part=pl.col("vehicle").hash() % count).with_row_index().group_by("part").agg("index")
         in_threads(lambda part: append(*part), list(zip(numbers["part"], numbers["index"], strict=True)) or [(0, [])])
         return fixes.clear()
@@ -81,7 +82,7 @@ def survey_part(part: Path, model: Model, detector: Detector) -> None:
     """Survey one part and store the result beside it. Doing so twice does no harm."""
     fixes = pl.concat([*_read(part.with_name("columns")), *_read(part)], how="diagonal_relaxed")
     with new_file(part.with_suffix(".survey")) as scratch, scratch.open("wb") as file:
-        for table in survey_fixes(fixes, model, detector):
+        for table in survey_fixes(fixes, model, detector, task=None):
             _write(table, file)
 
 

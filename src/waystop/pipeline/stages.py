@@ -39,9 +39,9 @@ class Survey(NamedTuple):
         return cls._make([*map(pl.concat, tables), merge_passes(passes)])
 
 
-def survey_fixes(fixes: pl.DataFrame, model: Model, detector: Detector) -> Survey:
+def survey_fixes(fixes: pl.DataFrame, model: Model, detector: Detector, task: str | None = "Finding halts") -> Survey:
     """Clean and survey the fixes of whole vehicles, on all cores."""
-    return Survey.combine(in_threads(lambda batch: _survey(batch, model, detector), batches(fixes), "Finding halts"))
+    return Survey.combine(in_threads(lambda batch: _survey(batch, model, detector), batches(fixes), task))
 
 
 def conclude(whole: Survey, model: Model) -> Findings:

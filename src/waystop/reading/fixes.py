@@ -3,9 +3,9 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import polars as pl
 
@@ -20,7 +20,7 @@ from waystop.reading.inputs import Input, gather
 from waystop.reading.local import zone_named
 from waystop.reading.plan import NotTelemetry, Options, plan
 from waystop.reading.rows import Rows
-from waystop.reading.table import LINE, Table, about, names_of
+from waystop.reading.table import LINE, Table, Tally, about, names_of
 
 log = logging.getLogger("waystop")
 
@@ -35,17 +35,26 @@ class _Canonical:
     table: Table
     names: list[str]
     count: int = 0
+    skipped: Tally = field(default_factory=Tally)
 
     def fixes(self) -> Iterator[pl.DataFrame]:
-        self.count = 0
+        self.count, self.skipped = 0, Tally()
         with about(self.source.name):
             for batch in self.table.batches({}):
                 self.count += len(batch)
+                for name, cause in (("time", "with no readable time"), ("vehicle", "with no vehicle")):
+                    if batch[name].null_count():
+                        self.skipped.add(cause, batch[LINE].filter(batch[name].is_null()))
+                        batch = batch.drop_nulls(name)
                 yield batch.drop(LINE)
+            if 2 * self.skipped.total() > self.count:
+                raise InputError(f"most of its {self.count:,} rows are broken: {self.skipped}. Export it again.")
+        if self.skipped.causes:
+            log.warning("%s: rows skipped: %s.", self.source.name, self.skipped)
 
     def summary(self) -> dict[str, Any]:
         columns = {name: {"name": name, "unit": None} for name in self.names if name in {**FIXES, **SIGNAL_ROLES}}
-        counts = {"rows": self.count, "skipped": {}, "unreadable": {}}
+        counts = {"rows": self.count, "skipped": self.skipped.causes, "unreadable": {}}
         return {"path": self.source.name, "format": self.table.format, **counts, "columns": columns}
 
 
@@ -140,6 +149,7 @@ def read(
     {"time": "fixTime", "speed_kmh": "v"}. `crs` is the projection of x and y, or "radians". `dbc` decodes CAN logs.
     `dates` is "day-first" or "month-first", for dates that fit both.
     """
-    if isinstance(inputs, pl.DataFrame) and not columns and not crs and is_canonical(inputs.schema):
-        return inputs
+    is_ready = isinstance(inputs, pl.DataFrame) and not columns and not crs and is_canonical(inputs.schema)
+    if is_ready and not inputs["vehicle"].null_count() and not inputs["time"].null_count():
+        return cast(pl.DataFrame, inputs)
     return open_fixes(inputs, timezone=timezone, columns=columns, crs=crs, dbc=dbc, dates=dates).whole()
