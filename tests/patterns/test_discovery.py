@@ -87,7 +87,7 @@ def test_partly_observed_days_change_nothing():
 
 
 def test_too_few_days_says_how_many_were_partial():
-    with pytest.raises(TooFewDays, match=r"has 3\. 1 more"):
+    with pytest.raises(TooFewDays, match=r"has 3\. Left out as only partly observed: 1"):
         find_patterns(pl.concat([fleet(1, 3).drop("kind"), diary((9, 12, "stop"), vehicle="b")]))
 
 
