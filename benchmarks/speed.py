@@ -108,7 +108,7 @@ def start():
 def others():
     """The commands that need labels or a diary, on simulated fleets with all signals."""
     header("fixes", "`simulate`", "`train`", "`evaluate`", "`patterns`")
-    for vehicles, days in ((3, 4), (36, 15), (180, 30)):
+    for vehicles, days in ((3, 5), (36, 15), (180, 30)):
         fleet, model = WORK / "fleet", WORK / "model.waystop"
         simulate = measure(WAYSTOP, "simulate", "-o", fleet, "--vehicles", vehicles, "--days", days)
         labelled = (fleet / "fixes.parquet", "--labels", fleet / "labels.csv")

@@ -64,7 +64,10 @@ def test_a_few_corrections_do_not_make_traffic_of_the_unchecked_stops(away):
     home = fleet(1, 4, 2)
     corrections = home.labels.filter(pl.col("activity").is_in(["delivery", "traffic"])).gather_every(25)
     learned = waystop.train(home.fixes, corrections, signals=[])
-    assert waystop.evaluate(away.fixes, away.labels, model=learned, signals=[]).scores["recall"] > 0.8
+    ours, built_in = (
+        waystop.evaluate(away.fixes, away.labels, model=each, signals=[]) for each in (learned, "default")
+    )
+    assert ours.scores["recall"] > 0.9 * built_in.scores["recall"]
 
 
 def fixture_halts():

@@ -107,8 +107,9 @@ def lessons(
         yield lesson(bare, labels, channels, 0.5)
         yield lesson(_with_signals_missing(tracks, random), labels, channels, 0.5)
     yield lesson(with_noise(bare, random), labels, channels, 0.3)
-    yield lesson(*_elsewhere(bare, labels, random), channels, 0.5)
     usual_s = np.nanmedian(np.append(tracks.interval_s, 1.0))
+    if usual_s < THINNED_S[0]:  # Sparser fixes are too coarse to retime.
+        yield lesson(*_elsewhere(_held(bare, random), labels, random), channels, 0.5)
     for interval_s in THINNED_S:
         if interval_s > 1.5 * usual_s:
             yield lesson(thinned(_with_signals_missing(tracks, random), interval_s), labels, channels, 0.4)
@@ -150,31 +151,40 @@ def with_noise(tracks: Tracks, random: np.random.Generator) -> Tracks:
 
 
 def _elsewhere(tracks: Tracks, labels: pl.DataFrame, random: np.random.Generator) -> tuple[Tracks, pl.DataFrame]:
-    """As in another town: stops are brisker, waits are longer, and receivers hold their position when slow."""
+    """As in another town: stops are brisker and waits are longer.
+
+    Fixes are left out or repeated. Changing the time between them instead would give the label away.
+    """
     stretch, count = _stretches(tracks)
     vehicle = tracks.vehicle_of(np.arange(len(tracks)))
     fixes = pl.DataFrame({"vehicle": tracks.vehicles.gather(vehicle), "time": pl.Series(tracks.time, dtype=TIME)})
     within = fixes.join_asof(labels, left_on="time", right_on="start", by="vehicle", check_sortedness=False)
-    pace = (
-        pl.when("purposeful")
-        .then(random.uniform(0.6, 1.2, count)[stretch])
-        .otherwise(random.uniform(1, 2, count)[stretch])
-    )
-    added = pl.when(pl.col("time") < pl.col("end")).then((pace - 1) * tracks.steps.duration_s * SECOND_US)
-    delay = added.fill_nan(0).fill_null(0).cast(pl.Int64).alias("delay")
-    fixes = within.select("vehicle", "time", delay).with_columns(
-        pl.col("delay").cum_sum().shift(fill_value=0).over("vehicle")
-    )
+    brisker, longer = random.uniform(0.6, 1.2, count)[stretch], random.uniform(1, 2, count)[stretch]
+    pace = np.where(within["purposeful"].fill_null(False), brisker, longer)
+    still = (within["time"] < within["end"]).fill_null(False).to_numpy() & (tracks.steps.length_m < 2)
+    copies = np.diff(np.cumsum(np.where(still, pace, 1)).astype(int), prepend=0)
+    copies[tracks.offsets[:-1]] = copies[tracks.offsets[1:] - 1] = 1
+
+    step_us = np.diff(tracks.time, append=0)
+    added = np.cumsum((copies - 1) * step_us) - (copies - 1) * step_us
+    fixes = fixes.with_columns(delay=added - added[tracks.offsets[vehicle]])
     for edge in ("start", "end"):
-        found = labels.join_asof(
+        nearest = labels.join_asof(
             fixes, left_on=edge, right_on="time", by="vehicle", strategy="nearest", check_sortedness=False
         )
-        labels = labels.with_columns(pl.col(edge) + pl.duration(microseconds=pl.lit(found["delay"].fill_null(0))))
+        labels = labels.with_columns(pl.col(edge) + nearest["delay"].fill_null(0).cast(pl.Duration("us")))
+    rows, first = np.repeat(np.arange(len(tracks)), copies), np.append(0, np.cumsum(copies))
+    time = (tracks.time + fixes["delay"].to_numpy())[rows] + (np.arange(len(rows)) - first[rows]) * step_us[rows]
+    return Tracks(
+        tracks.vehicles, first[tracks.offsets], time, tracks.lat[rows], tracks.lon[rows], pl.DataFrame()
+    ), labels
 
+
+def _held(tracks: Tracks, random: np.random.Generator) -> Tracks:
+    """As from a receiver that holds its position when slow."""
+    stretch, count = _stretches(tracks)
     # Speed over two steps, so that jitter alone does not release the position.
     steps = tracks.steps
     speed = np.hypot(*(way + np.roll(way, 1) for way in steps[:2])) / (steps.duration_s + np.roll(steps.duration_s, 1))
     held = np.maximum.accumulate(np.where(speed < random.uniform(0.4, 1.0, count)[stretch], 0, np.arange(len(tracks))))
-    return replace(
-        tracks, time=tracks.time + fixes["delay"].to_numpy(), lat=tracks.lat[held], lon=tracks.lon[held]
-    ), labels
+    return replace(tracks, lat=tracks.lat[held], lon=tracks.lon[held])
