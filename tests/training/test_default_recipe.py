@@ -60,12 +60,12 @@ def test_training_on_a_sample_repeats_exactly(tmp_path, monkeypatch):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
-def test_a_few_corrections_do_not_make_traffic_of_the_unchecked_stops(away):
+def test_a_few_corrections_do_not_make_traffic_of_the_unchecked_stops():
     home = fleet(1, 4, 2)
     corrections = home.labels.filter(pl.col("activity").is_in(["delivery", "traffic"])).gather_every(25)
     learned = waystop.train(home.fixes, corrections, signals=[])
     ours, built_in = (
-        waystop.evaluate(away.fixes, away.labels, model=each, signals=[]) for each in (learned, "default")
+        waystop.evaluate(home.fixes, home.labels, model=each, signals=[]) for each in (learned, "default")
     )
     assert ours.scores["recall"] > 0.9 * built_in.scores["recall"]
 
