@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Floats, Ints
-from waystop.core.geo import east_scale, offset_m, wrap
+from waystop.core.geo import east_scale, first_at, offset_m, wrap
 from waystop.core.jit import helper, kernel
 from waystop.core.sphere import METRES_PER_DEGREE
 from waystop.halts.passes import passes_near
@@ -117,15 +117,6 @@ def _cells(lat: Floats, lon: Floats) -> Ints:
     return cells
 
 
-@helper
-def _first_at(cells: Ints, cell: int) -> int:
-    low, high = 0, len(cells)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if cells[middle] < cell else (low, middle)
-    return low
-
-
 @kernel
 def _pool(own: Standing, cells: Ints, fleet: Standing, out: Floats) -> None:
     sums = np.empty((_N_RADII, 5))
@@ -134,7 +125,7 @@ def _pool(own: Standing, cells: Ints, fleet: Standing, out: Floats) -> None:
         ahead = behind = belief_ahead = belief_behind = offset = mass = opposite = shorter = 0.0
         for neighbour in range(9):
             cell = _cell(own.lat[i], own.lon[i], neighbour // 3 - 1) + neighbour % 3 - 1
-            low, high = _first_at(cells, cell), _first_at(cells, cell + 1)
+            low, high = first_at(cells, cell), first_at(cells, cell + 1)
             weight = (high - low) // SAMPLE + 1
             for j in range(low, high, weight):
                 x, y = offset_m(own.lat[i], own.lon[i], fleet.lat[j], fleet.lon[j])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from waystop.core.arrays import Floats, Ints
+from waystop.core.geo import first_at
 from waystop.core.jit import helper, kernel
 from waystop.core.sphere import RADIUS_M
 
@@ -95,10 +96,7 @@ def _around(keys: Ints, size_m: float, x: float, y: float, z: float, found: Ints
     cube_x, cube_y = int(np.floor(x / size_m - 0.5)), int(np.floor(y / size_m - 0.5))
     for column in range(4):
         key = _key(cube_x + column // 2, cube_y + column % 2, int(np.floor(z / size_m - 0.5)))
-        low, high = 0, len(keys)
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
+        low = first_at(keys, key)
         while low < len(keys) and keys[low] <= key + 1:
             found[count] = low
             count, low = count + 1, low + 1

@@ -1,9 +1,10 @@
-"""Distances on the Earth, for kernels."""
+"""Distances on the Earth, and looking up map cells, for kernels."""
 
 import math
 
 import numpy as np
 
+from waystop.core.arrays import Ints
 from waystop.core.jit import helper
 from waystop.core.sphere import METRES_PER_DEGREE, RADIUS_M
 
@@ -43,3 +44,13 @@ def distance_m(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     """Distance on the flat map, which serves for steps between fixes."""
     east, north = offset_m(lat1, lon1, lat2, lon2)
     return math.sqrt(east * east + north * north)
+
+
+@helper
+def first_at(keys: Ints, key: int) -> int:
+    """The first row of sorted keys that is at least `key`. For NumPy's searchsorted, Numba would load SciPy."""
+    low, high = 0, len(keys)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
+    return low

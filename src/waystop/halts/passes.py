@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Floats, Ints
-from waystop.core.geo import east_scale, wrap
+from waystop.core.geo import east_scale, first_at, wrap
 from waystop.core.jit import helper, kernel
 from waystop.core.sphere import METRES_PER_DEGREE
 from waystop.core.tracks import Steps, Tracks
@@ -107,10 +107,7 @@ def _look_up(keys: Ints, passes: Ints, lat: Floats, lon: Floats, east: Floats, n
         heading = _direction(east[halt], north[halt])
         for rows_up in range(-1, 2):
             cell = _cell(lat[halt], lon[halt], rows_up)
-            low, high = 0, len(keys)
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if keys[middle] >> DIRECTION_BITS < cell - 1 else (low, middle)
+            low = first_at(keys, (cell - 1) << DIRECTION_BITS)
             while low < len(keys) and keys[low] >> DIRECTION_BITS <= cell + 1:
                 direction = keys[low] % (1 << DIRECTION_BITS)
                 if direction != NO_DIRECTION:
