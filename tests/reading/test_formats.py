@@ -173,6 +173,23 @@ def test_can_values_hold_briefly_and_never_backwards(suffix, tmp_path):
     assert fixes["lat"].round(6).unique().to_list() == [52.5]
 
 
+@pytest.mark.parametrize("suffix", ["log", "asc"])
+def test_damaged_lines_of_a_can_log_are_skipped_and_located(suffix, tmp_path):
+    can = pytest.importorskip("can")
+    (tmp_path / "a.dbc").write_text(DBC)
+    position = (525_000_000).to_bytes(4, "little") + (134_000_000).to_bytes(4, "little")
+    with can.Logger(path := tmp_path / f"a.{suffix}") as logger:
+        for second in range(30):
+            logger(can.Message(1_717_401_600 + second, 3, is_extended_id=False, data=position, channel=1))
+    lines = path.read_text().split("\n")
+    for number in (12, 13, 20):
+        lines[number - 1] = lines[number - 1].replace("1F", "?F")
+    path.write_text("\n".join(lines))
+    found = waystop.inspect(path, dbc=tmp_path / "a.dbc", timezone="UTC")
+    assert found.inputs[0]["skipped"] == {"that are damaged": {"count": 3, "lines": [12, 13, 20]}}
+    assert found.vehicles["fixes"].to_list() == [27]
+
+
 @pytest.mark.parametrize(
     ("name", "options", "asks", "fixes"),
     [

@@ -41,7 +41,9 @@ def text(values: pl.Series) -> pl.Series:
 
 def names(values: pl.Series, guarded: bool) -> pl.Series:
     """Text that names something. `guarded` says that it is from a CSV, which waystop may have written."""
-    if values.dtype == TEXT and not values.rle().struct[1].unique().str.contains(r"^$|^[\s']|\s$").any():
+    # Where rows come in runs, the runs are quicker to look at.
+    seen = values.rle().struct[1] if len(values.head(100).rle()) < 10 else values
+    if values.dtype == TEXT and not seen.unique().str.contains(r"^$|^[\s']|\s$").any():
         return values
     trimmed = text(values)
     return pl.select(unguard(pl.lit(trimmed))).to_series().alias(values.name) if guarded else trimmed

@@ -5,8 +5,9 @@ import io
 import logging
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from waystop.core.errors import InputError, require_extra
 from waystop.core.schema import COUNT, REAL, SECOND_US, TEXT, TIME
 from waystop.reading.formats.dbc import SIGNALS, Frame, decode
 from waystop.reading.formats.streams import BLOCK_BYTES, check_document, raw_blocks
-from waystop.reading.table import Request, Table, in_memory
+from waystop.reading.table import FAULT, LINE, Request, Table, in_memory
 from waystop.reading.times import WALL, parse
 
 log = logging.getLogger("waystop")
@@ -33,6 +34,7 @@ class _Log(NamedTuple):
     start_s: float
     is_utc: bool
     frames: list[Frame]
+    damaged_lines: Sequence[int] = ()
     signals: Sequence[pl.DataFrame] = ()
 
 
@@ -53,9 +55,10 @@ def load(path: Path, request: Request) -> Table:
     start_s, is_utc = _start(signals, recorded, path)
     micros = (pl.col("seconds") * SECOND_US).round().cast(COUNT) + round(start_s * SECOND_US)
     signals = signals.filter(~pl.col("name").str.contains(_GPS_TIME)).sort("seconds", maintain_order=True)
-    return in_memory(
-        recorded.format, signals.select(micros.cast(TIME if is_utc else WALL).alias("time"), "name", "value", "unit")
-    )
+    rows = signals.select(micros.cast(TIME if is_utc else WALL).alias("time"), "name", "value", "unit")
+    damaged = pl.Series(LINE, recorded.damaged_lines, pl.get_index_type()).to_frame()
+    damaged = damaged.with_columns(pl.lit("that are damaged").alias(FAULT))
+    return in_memory(recorded.format, pl.concat([rows.with_row_index(LINE, 1), damaged], how="diagonal"))
 
 
 def _start(signals: pl.DataFrame, recorded: _Log, path: Path) -> tuple[float, bool]:
@@ -95,7 +98,7 @@ def _mdf(content: io.BytesIO) -> _Log:
         header = file.header
         # Version 4 has a flag for a start in local time. Earlier versions always give local time.
         is_utc = file.version >= "4" and not header.time_flags & 1
-        return _Log("MF4", header.abs_time / 1e9, is_utc, frames, signals)
+        return _Log("MF4", header.abs_time / 1e9, is_utc, frames, signals=signals)
 
 
 def _opened(content: io.BytesIO) -> Any:
@@ -119,22 +122,39 @@ def _channel(channel: Any) -> pl.DataFrame:
 def _frames(content: io.BytesIO) -> _Log:
     import can
 
-    def data_frames(messages: Any) -> list[Frame]:
-        wanted = (message for message in messages if not message.is_error_frame and not message.is_remote_frame)
-        return [(message.timestamp, message.arbitration_id, bytes(message.data)) for message in wanted]
-
     if content.getvalue().startswith(b"LOGG"):
-        return _Log("BLF", 0.0, False, data_frames(can.BLFReader(content)))
+        return _Log("BLF", 0.0, False, list(_data_frames(can.BLFReader(content))))
     # A logger that loses power leaves its last line unfinished.
     text = content.getvalue().decode("latin-1").rpartition("\n")[0]
     if not (base := re.search(r"(?m)^base\s+\w+\s+timestamps\s+(\w+)", text)):
         # On the screen, candump writes "123   [2]  0A 1B" where its log has "123#0A1B".
         text = re.sub(r" +\[\d\]((?: +\w\w\b)*).*", lambda hit: "#" + hit[1].replace(" ", ""), text)
-        return _Log("candump", 0.0, True, data_frames(can.CanutilsLogReader(io.StringIO(text))))
-    # The library would read the date in this machine's zone, so it is asked for seconds since the start only.
-    frames = data_frames(can.ASCReader(io.StringIO(text), relative_timestamp=True))
+        return _Log("candump", 0.0, True, *_by_line(can.CanutilsLogReader, text, seeks_header=False))
     if base[1] == "relative":
         raise InputError("its times count from one event to the next. Export it with absolute timestamps.")
+    # The library would read the date in this machine's zone, so it gives seconds since the start only.
     written = re.search(r"(?m)^date\s+(.*?)\s*$", text)
     start = parse(pl.Series([written[1] if written else ""]), "month-first").wall.cast(COUNT)[0]
-    return _Log("ASC", (start or 0) / SECOND_US, False, frames)
+    return _Log("ASC", (start or 0) / SECOND_US, False, *_by_line(can.ASCReader, text, seeks_header=True))
+
+
+def _by_line(reader_of: Callable[[io.StringIO], Any], text: str, seeks_header: bool) -> tuple[list[Frame], list[int]]:
+    """The frames of a text log, and the numbers of its damaged lines.
+
+    A reader gives up at a damaged line, and is started again. One that then seeks a header is given that line for it.
+    """
+    reader, frames, ends = reader_of(file := io.StringIO(text)), list[Frame](), [0]
+    while True:
+        try:
+            frames.extend(_data_frames(reader))
+            break
+        except (ValueError, IndexError):
+            ends.append(file.tell() - 1)
+            if seeks_header and ends[-1] > ends[-2]:
+                file.seek(text.rfind("\n", 0, ends[-1]) + 1)
+    return frames, [1 + lines for lines in accumulate(text.count("\n", *span) for span in pairwise(ends))]
+
+
+def _data_frames(messages: Iterable[Any]) -> Iterator[Frame]:
+    wanted = (message for message in messages if not message.is_error_frame and not message.is_remote_frame)
+    return ((message.timestamp, message.arbitration_id, bytes(message.data)) for message in wanted)

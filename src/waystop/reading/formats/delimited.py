@@ -6,7 +6,9 @@ lines the broken rows are.
 
 import csv
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -24,6 +26,7 @@ from waystop.reading.table import FAULT, HEAD_ROWS, LINE, Hints, Request, Table
 MAX_LINE_BYTES = 1 << 20
 _SEPARATORS = "\t;|, "
 _HEAD_BYTES = 1 << 20
+_BLOCKS_AHEAD = 2
 
 
 def load(path: Path, request: Request) -> Table:
@@ -108,12 +111,10 @@ class _Text:
         return self._read(hints, streams.BLOCK_BYTES)
 
     def _read(self, hints: Hints, size: int) -> Iterator[pl.DataFrame]:
-        line, layout = 1, self
-        for block in _whole_lines(self.path, size):
-            if line <= self.header.first_row:
-                *above, block = block.split(b"\n", self.header.first_row + 1 - line)
-                line += len(above)
-            if hints and layout is self and (batch := self._well_formed(block, hints)) is not None:
+        line, layout = self.header.first_row + 1, self
+        blocks = self._body(size)
+        for block, batch in self._parsed(blocks, hints) if hints else ((block, None) for block in blocks):
+            if batch is not None and layout is self:
                 yield batch.with_row_index(LINE, line)
                 line += len(batch)
                 continue
@@ -126,6 +127,24 @@ class _Text:
                 absent = [pl.lit(None, TEXT).alias(name) for name in self.header.names if name not in batch]
                 yield batch.with_columns(absent).drop(set(layout.header.names) - set(self.header.names))
                 line += _count(part, "\n")
+
+    def _body(self, size: int) -> Iterator[bytes]:
+        """The blocks below the header."""
+        to_skip = self.header.first_row
+        for block in _whole_lines(self.path, size):
+            *above, block = block.split(b"\n", to_skip)
+            to_skip -= len(above)
+            yield block
+
+    def _parsed(self, blocks: Iterator[bytes], hints: Hints) -> Iterator[tuple[bytes, pl.DataFrame | None]]:
+        """Each block with its rows, if well formed. Polars works on the next blocks while one is in use."""
+        coming: deque[Future[tuple[bytes, pl.DataFrame | None]]] = deque()
+        with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
+            for block in blocks:
+                coming.append(pool.submit(lambda block: (block, self._well_formed(block, hints)), block))
+                if len(coming) > _BLOCKS_AHEAD:
+                    yield coming.popleft().result()
+            yield from (parsed.result() for parsed in coming)
 
     def _sections(self, block: bytes) -> Iterator[tuple[Header | None, bytes]]:
         """The block, cut at each header. A logger that restarts writes one again, perhaps with other columns."""
@@ -144,7 +163,7 @@ class _Text:
         names = self.header.names
         schema = {name: hints.get(name, TEXT) for name in names}
         with suppress(pl.exceptions.PolarsError):
-            batch = pl.read_csv(block, has_header=False, separator=self.separator, schema=schema)
+            batch = pl.scan_csv(block, has_header=False, separator=self.separator, schema=schema).collect()
             if b'"' in block:
                 if _count(block, "\n") != len(batch) or f'{self.separator} "'.encode() in block:
                     return None
