@@ -18,7 +18,8 @@ from waystop.core.sphere import METRES_PER_DEGREE
 from waystop.reading.labels import read_labels
 from waystop.training.boosted import fit, train_boosted
 from waystop.training.boosting import Boosting
-from waystop.training.lessons import Lesson, lesson, lessons, with_noise
+from waystop.training.lessons import Lesson, lesson, lessons
+from waystop.training.views import with_noise
 
 STOPS = Path(__file__).parents[2] / "shared" / "data" / "stops"
 GPS = ["vehicle", "time", "lat", "lon"]
@@ -43,8 +44,7 @@ def without_layout(view: Lesson, random: np.random.Generator) -> Lesson:
     features = view.features.copy()
     layout = [column for column, name in enumerate(NAMES) if re.search("bend|turn|sideways", name)]
     features[:, layout] = random.permutation(features[:, layout])
-    pieces = view.pieces.with_columns(sideways_near=features[:, NAMES.index("sideways_near")])
-    return replace(view, features=features, pieces=pieces)
+    return replace(view, features=features)
 
 
 def crawl(number: int, random: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -68,19 +68,19 @@ def default_lessons(random: np.random.Generator):
     # Walking is what marks these stops. Thinned or held fixes hide it, and the rounds have next to no traffic,
     # so such views would teach that any standstill is a stop.
     fixes, labels = real("couriers-train")
-    tracks = to_tracks(fixes)[0]
+    tracks = to_tracks(fixes)
     yield plain(lesson(tracks, labels, ()), 1.5)
     yield plain(lesson(with_noise(tracks, random), labels, ()), 0.5)
     # Buses show what real traffic looks like. Their own stops are left out, unless longer than a light's cycle.
     fixes, labels = real("zurich-train")
     brief = pl.col("purposeful") & (pl.col("duration") < 120)
-    for view in lessons(to_tracks(fixes[GPS])[0], labels, (), random):
+    for view in lessons(to_tracks(fixes[GPS]), labels, (), random):
         yield plain(view, 1.0 if view.pieces["interval"].median() < 10 else 5.0, unsure=brief)
     fixes, labels = map(pl.concat, zip(*(crawl(number, random) for number in range(600)), strict=True))
-    yield plain(lesson(to_tracks(fixes)[0], labels, ()), 0.7)
+    yield plain(lesson(to_tracks(fixes), labels, ()), 0.7)
     for seed, (interval_s, vehicles, days) in TOWNS.items():
         town = waystop.simulate(vehicles, days, interval=timedelta(seconds=interval_s), seed=seed)
-        tracks = to_tracks(town.fixes[GPS])[0]
+        tracks = to_tracks(town.fixes[GPS])
         for seen in (tracks, with_noise(tracks, random)):
             yield plain(without_layout(lesson(seen, town.labels, ()), random), 0.5)
 

@@ -72,6 +72,7 @@ def findings(*logs):
         engine_on=table("engine_on", schema.ENGINE_ON),
         roads=schema.empty(schema.ROADS),
         dropped={},
+        repaired={},
     )
 
 

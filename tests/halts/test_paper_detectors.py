@@ -10,7 +10,7 @@ import pytest
 from tracks import METRES_PER_DEGREE, Track
 
 from waystop import GVE, STA, CBSMoT, KnownSite, Merged, WaystopError
-from waystop.cleaning.clean import to_tracks
+from waystop.cleaning.order import batches
 from waystop.core.geo import haversine_m
 
 SECOND = timedelta(seconds=1)
@@ -27,7 +27,7 @@ def northwards(metres):
 
 
 def rows(detector, fixes):
-    spans = detector.detect(to_tracks(fixes, clean=False)[0])
+    spans = detector.detect(batches(fixes)[0].ordered()[0])
     return list(zip(spans.first.tolist(), spans.last.tolist(), strict=True))
 
 

@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 import waystop
 from waystop.activities import boosted
 from waystop.cleaning import order
+from waystop.core import spill
 from waystop.pipeline import execution, parts
 from waystop.pipeline.folder import TABLES
 
@@ -63,7 +64,7 @@ def stop_after(count, monkeypatch):
 def test_batches_and_threads_do_not_change_the_result(fixes, expected, monkeypatch):
     monkeypatch.setattr(order, "BATCH_FIXES", 1)
     monkeypatch.setattr(boosted, "BATCH_PIECES", 1)
-    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 5)
+    monkeypatch.setattr(pl, "thread_pool_size", lambda: 5)
     assert_same(waystop.run(fixes.reverse()), expected)
 
 
@@ -98,7 +99,7 @@ def test_a_full_disk_is_explained_and_harms_nothing(files, expected, tmp_path, m
     def full(table, file):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(parts, "_write", full)
+    monkeypatch.setattr(spill, "write_frame", full)
     with pytest.raises(waystop.WaystopError, match="No space left"):
         waystop.run(files, output=tmp_path / "out")
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before

@@ -71,7 +71,7 @@ def test_features_are_statistics_of_the_aligned_rows(fleet):
 def test_dice_counts_the_rows_in_halts_and_the_rows_that_are_not_driving():
     fixes = Track().drive(1).stand(2).drive(1).fixes(1, noise_m=0)
     label = {"vehicle": "v1", "start": fixes["time"][30], "end": fixes["time"][129], "activity": "parked"}
-    dice = dice_scorer(to_tracks(fixes)[0], waystop.read_labels(pl.DataFrame([label])))
+    dice = dice_scorer(to_tracks(fixes), waystop.read_labels(pl.DataFrame([label])))
     assert dice(waystop.CBSMoT()) == pytest.approx(2 * 70 / (100 + 121))
 
 
@@ -79,7 +79,7 @@ def test_dice_counts_the_rows_in_halts_and_the_rows_that_are_not_driving():
     ("name", "usual"), [("gve", waystop.GVE()), ("sta", waystop.STA()), ("cbsmot", waystop.CBSMoT())]
 )
 def test_annealing_beats_the_usual_parameters(fleet, name, usual):
-    dice = dice_scorer(to_tracks(fleet.fixes)[0], fleet.labels)
+    dice = dice_scorer(to_tracks(fleet.fixes), fleet.labels)
     assert dice(waystop.anneal(fleet.fixes, fleet.labels, name)) > dice(usual)
 
 
@@ -97,7 +97,7 @@ def test_mrmr_sees_a_feature_that_is_nearly_always_the_same():
 
 def test_folds_keep_journeys_whole():
     day = Track().drive(5).stand(60).drive(5).drive(60, silent=True).drive(5).fixes(60)
-    tracks, _ = to_tracks(pl.concat([day, day.with_columns(vehicle=pl.lit("v2"))]))
+    tracks = to_tracks(pl.concat([day, day.with_columns(vehicle=pl.lit("v2"))]))
     spans = Spans.of_rows(tracks, np.array([1, 5, 66, 68, 72, 78]), np.array([2, 65, 67, 69, 73, 79]))
     assert journeys_of(tracks, spans).tolist() == [0, 0, 1, 1, 2, 3]
     folds = folds_of(np.arange(300) // 10, seed=0).reshape(30, 10)

@@ -60,14 +60,15 @@ def test_training_on_a_sample_repeats_exactly(tmp_path, monkeypatch):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
-def test_a_few_corrections_do_not_make_traffic_of_the_unchecked_stops():
+def test_a_few_corrections_do_not_make_traffic_of_the_unchecked_stops(away):
     home = fleet(1, 4, 2)
     corrections = home.labels.filter(pl.col("activity").is_in(["delivery", "traffic"])).gather_every(25)
     learned = waystop.train(home.fixes, corrections, signals=[])
-    ours, built_in = (
-        waystop.evaluate(home.fixes, home.labels, model=each, signals=[]) for each in (learned, "default")
-    )
-    assert ours.scores["recall"] > 0.9 * built_in.scores["recall"]
+    for town in (home, away):
+        ours, built_in = (
+            waystop.evaluate(town.fixes, town.labels, model=each, signals=[]) for each in (learned, "default")
+        )
+        assert ours.scores["recall"] > 0.9 * built_in.scores["recall"]
 
 
 def fixture_halts():
@@ -79,3 +80,18 @@ def fixture_halts():
 
 def test_a_model_of_format_1_gives_its_stored_predictions():
     assert_frame_equal(fixture_halts(), pl.read_csv(FIXTURES / "boosted.csv"), abs_tol=0.002)
+
+
+def test_corrections_are_learned():
+    def rounds(name, seed):
+        track = Track(name, lat=50 + seed)
+        for _ in range(6):
+            track.drive(4).stand(12).drive(4).stand(9).drive(3, 6).stand(1).drive(3, 6)
+        return track.fixes(5, noise_m=1, seed=seed), track.stops[2::3]
+
+    fixes, brief = rounds("home", 1)
+    corrections = pl.DataFrame(brief[:4], ["start", "end"], orient="row")
+    learned = waystop.train(fixes, corrections.with_columns(vehicle=pl.lit("home"), activity=pl.lit("delivery")))
+    other = rounds("other", 2)[0]
+    assert len(waystop.find_stops(other)) == 12
+    assert 16 <= len(waystop.find_stops(other, model=learned)) <= 18

@@ -25,7 +25,7 @@ def labels(*rows, vehicle="v1"):
 
 def test_the_majority_label_is_that_of_most_seconds():
     random = np.random.default_rng(0)
-    tracks, _ = to_tracks(pl.concat(Track(name).drive(20).fixes(1) for name in ("v0", "v1")))
+    tracks = to_tracks(pl.concat(Track(name).drive(20).fixes(1) for name in ("v0", "v1")))
     edges = np.sort(random.choice(1200, 60, replace=False)).reshape(-1, 2).tolist()
     rows = [(start, end, random.choice(["delivery", "traffic", "rest"])) for start, end in edges]
     each_second = np.full(1201, "driving", object)
@@ -42,7 +42,7 @@ def test_the_majority_label_is_that_of_most_seconds():
 
 
 def test_vehicles_and_hours_that_were_not_labelled_are_not_taken_for_driving():
-    tracks, _ = to_tracks(pl.concat(Track(name).drive(300).fixes(60) for name in ("v1", "v2")))
+    tracks = to_tracks(pl.concat(Track(name).drive(300).fixes(60) for name in ("v1", "v2")))
     rows = np.array([0, 30, 290, 301])
     found = majority(labels((0, 100, "delivery")), tracks, Spans.of_rows(tracks, rows, rows + 1))
     assert found["activity"].to_list() == ["delivery", "driving", None, None]

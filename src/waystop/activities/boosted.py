@@ -7,15 +7,15 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from waystop.activities import context, motion, signs
+from waystop.activities import context, motion, sequence, signs
 from waystop.activities.joining import join_pieces
 from waystop.activities.model import PROBABILITY
 from waystop.activities.signals import MEASURES, Channel, signal_features
 from waystop.activities.trees import Trees
 from waystop.core.arrays import Floats
-from waystop.core.jit import in_threads
 from waystop.core.modelfile import Arrays, Settings, save_model_file
 from waystop.core.schema import WORD
+from waystop.core.threads import in_threads
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Detector, Spans
 from waystop.halts.passes import MAX_TRACED_S
@@ -24,8 +24,10 @@ from waystop.halts.survey import centres
 
 KIND = "boosted"
 # Own features that travel with a piece to the second look.
-CARRIED = ("duration", "net_speed", "sideways_near", "dwell_25m", "standing", "interval")
-CONTEXT_NAMES = ("first_look", "signals_known", *CARRIED, *context.SEQUENCE, *context.PLACE)
+CARRIED = ("duration", "net_speed", "dwell_25m", "standing", "interval")
+CONTEXT_NAMES = ("first_look", "signals_known", *CARRIED, *sequence.NAMES, *context.NAMES)
+# The second look starts from this share of the first, which is too sure of itself in a new town.
+TRUST = 0.6
 SIGN_LOGIT = 5.0
 BATCH_PIECES = 50_000
 REASONS = (
@@ -40,7 +42,7 @@ REASONS = (
 
 def feature_names(channels: tuple[Channel, ...]) -> tuple[str, ...]:
     """The columns of the features that `describe_pieces` gives."""
-    return (*motion.NAMES, *(f"{channel}_{measure}" for channel in channels for measure in MEASURES))
+    return (*motion.NAMES, *(f"{channel}: {measure}" for channel in channels for measure in MEASURES))
 
 
 def describe_pieces(tracks: Tracks, spans: Spans, channels: tuple[Channel, ...]) -> tuple[Floats, pl.DataFrame]:
@@ -63,7 +65,7 @@ def describe_pieces(tracks: Tracks, spans: Spans, channels: tuple[Channel, ...])
 def context_features(pieces: pl.DataFrame, fleet: context.Fleet) -> Floats:
     """A row of CONTEXT_NAMES for each piece that has had a first look."""
     carried = pieces.select(pl.col("logit", "signals_known", *CARRIED).cast(pl.Float32)).to_numpy()
-    return np.hstack([carried, context.sequence_features(pieces), fleet.features(pieces)])
+    return np.hstack([carried, sequence.sequence_features(pieces), fleet.features(pieces)])
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,8 @@ class BoostedModel:
         first, rank = halts["logit"].to_numpy(), halts["rank"].to_numpy()
         logit, dense = first.copy(), halts["interval"].to_numpy() <= MAX_TRACED_S
         if self.second_look and fleet and dense.any():
-            logit[dense] += self.second_look.predict(context_features(halts.filter(dense), fleet))[:, 0]
+            features = context_features(halts.filter(dense), fleet)
+            logit[dense] = TRUST * first[dense] + self.second_look.predict(features)[:, 0]
         logit[rank != signs.NONE] = SIGN_LOGIT
 
         stop, swayed = logit > 0, (logit > 0) != (first > 0)
@@ -155,20 +158,21 @@ class BoostedModel:
         """From the content of a model file."""
         channels = tuple(Channel(*channel) for channel in settings["channels"])
         activities = {str(name): bool(purposeful) for name, purposeful in settings["activities"].items()}
-        names = feature_names(channels)
-        if (tuple(settings["features"]), tuple(settings["context"])) != (names, CONTEXT_NAMES):
-            raise ValueError("it lists unknown features")
-        second_look, naming = (
-            Trees.from_arrays(arrays, name, len(inputs)) if f"{name}.roots" in arrays else None
-            for name, inputs in (("second_look", CONTEXT_NAMES), ("naming", names))
-        )
+
+        def trees(name: str, stored: list[str], names: tuple[str, ...]) -> Trees:
+            # By name, so that features can be added without changing what a stored model predicts.
+            return Trees.from_arrays(arrays, name, len(stored)).reading(stored, names)
+
+        own, around = (settings["features"], feature_names(channels)), (settings["context"], CONTEXT_NAMES)
+        second_look = trees("second_look", *around) if "second_look.roots" in arrays else None
+        naming = trees("naming", *own) if "naming.roots" in arrays else None
         if len(set(activities.values())) < 2 or len(activities) != (naming.width if naming else 2):
             raise ValueError("its activities do not fit its trees")
         return cls(
             rebuild(settings["detector"]),
             channels,
             activities,
-            Trees.from_arrays(arrays, "first_look", len(names)),
+            trees("first_look", *own),
             second_look,
             naming,
             float(settings["min_stop_s"]),

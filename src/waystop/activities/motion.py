@@ -7,11 +7,13 @@ import math
 
 import numpy as np
 
+from waystop.activities import returns
 from waystop.core.arrays import Floats, Ints
 from waystop.core.geo import offset_m
 from waystop.core.jit import helper, kernel
 from waystop.core.tracks import Steps, Tracks
 from waystop.halts.detector import Spans
+from waystop.halts.passes import MAX_TRACED_S
 
 WINDOWS_S = (4.0, 10.0, 25.0, 60.0, 150.0, 400.0)
 RADII_M = (10.0, 25.0, 60.0, 150.0)
@@ -19,7 +21,9 @@ HORIZON_S = 1200.0
 # A span that lasts, and goes nowhere, is a standstill; the others creep.
 STANDSTILL_S, STANDSTILL_MPS = 3.0, 0.6
 
-OWN = ("duration", "path_speed", "net_speed", "top_speed", "frozen", "reversals", "longest_step", "net_distance")
+OWN = ("duration", "path_speed", "net_speed", "top_speed", "frozen", "reversals", "longest_step", "net_distance",
+       "standing", "interval")  # fmt: skip
+DURATION, PATH_SPEED, NET_SPEED, TOP_SPEED, FROZEN, REVERSALS, LONGEST, NET, STANDING, INTERVAL = range(len(OWN))
 SIDE = (
     *(f"{measure}_{window:.0f}s" for window in WINDOWS_S for measure in ("path_speed", "distance", "top_speed")),
     *(f"time_to_{radius:.0f}m" for radius in RADII_M),
@@ -37,8 +41,7 @@ NAMES = (
     "slow_duration",
     "slow_straightness",
     "slow_standing",
-    "standing",
-    "interval",
+    *returns.NAMES,
 )
 _SIDES = len(OWN)
 _SHAPE = _SIDES + 2 * len(SIDE)
@@ -52,10 +55,12 @@ def motion_features(tracks: Tracks, spans: Spans, lat: Floats, lon: Floats) -> t
     features = np.full((len(spans), len(NAMES)), np.nan, np.float32)
     heading = np.zeros((2, len(spans)))
     vehicle = tracks.vehicle_of(spans.first)
-    features[:, 0] = (spans.end - spans.start) / 1e6
-    features[:, -1] = tracks.interval_s[vehicle]
+    features[:, DURATION], features[:, INTERVAL] = (spans.end - spans.start) / 1e6, tracks.interval_s[vehicle]
     _describe(tracks.lat, tracks.lon, tracks.steps, spans.first, spans.last, lat, lon, features, heading)
     _relate(vehicle, spans.first, spans.last, spans.start, spans.end, lat, lon, features)
+    traced = np.flatnonzero(features[:, INTERVAL] <= MAX_TRACED_S)
+    if len(traced):
+        returns.measure_returns(tracks.steps, spans.first, spans.last, traced, features[:, -len(returns.NAMES) :])
     return features, heading
 
 
@@ -71,9 +76,9 @@ def _own(steps: Steps, first: int, last: int, row: Floats) -> None:
         if i > first:
             reversals += steps.east_m[i] * steps.east_m[i - 1] + steps.north_m[i] * steps.north_m[i - 1] < 0
     count, lasted, net = max(last - first, 1), max(lasted, 1e-3), math.sqrt(east * east + north * north)
-    row[1], row[2], row[3], row[4] = path / lasted, net / lasted, top, frozen / count
-    row[5], row[6], row[7] = reversals / count, longest, net
-    row[-2] = row[0] >= STANDSTILL_S and net < STANDSTILL_MPS * lasted
+    row[PATH_SPEED], row[NET_SPEED], row[TOP_SPEED] = path / lasted, net / lasted, top
+    row[FROZEN], row[REVERSALS], row[LONGEST], row[NET] = frozen / count, reversals / count, longest, net
+    row[STANDING] = row[DURATION] >= STANDSTILL_S and net < STANDSTILL_MPS * lasted
 
 
 @helper
@@ -152,7 +157,7 @@ def _describe(
             row[_SHAPE + 2 + radius] = _sideways(behind, ahead, radius)
         for radius in range(1, 3):
             column = _SIDES + 3 * _N_WINDOWS + radius
-            row[_SHAPE + 4 + radius] = row[0] + row[column] + row[column + _N_SIDE]
+            row[_SHAPE + 4 + radius] = row[DURATION] + row[column] + row[column + _N_SIDE]
         east = (0.0 if math.isnan(ahead[1, 0]) else ahead[1, 0]) - (0.0 if math.isnan(behind[1, 0]) else behind[1, 0])
         north = (0.0 if math.isnan(ahead[1, 1]) else ahead[1, 1]) - (0.0 if math.isnan(behind[1, 1]) else behind[1, 1])
         length = max(math.sqrt(east * east + north * north), 1e-9)
@@ -187,16 +192,21 @@ def _relate(
                 if other >= 0:
                     east, north = offset_m(lat[span], lon[span], lat[other], lon[other])
                     row[column + 5 + 2 * rank] = math.sqrt(east * east + north * north)
-                    row[column + 6 + 2 * rank] = features[other, 0]
-            slow, path, latest = slow + row[0], path + row[0] * row[1], span
-            if row[-2]:
-                standing, longest, nearest, second = standing + row[0], max(longest, row[0]), span, nearest
+                    row[column + 6 + 2 * rank] = features[other, DURATION]
+            slow, path, latest = slow + row[DURATION], path + row[DURATION] * row[PATH_SPEED], span
+            if row[STANDING]:
+                standing, longest, nearest, second = (
+                    standing + row[DURATION],
+                    max(longest, row[DURATION]),
+                    span,
+                    nearest,
+                )
     for span in range(count):
         row, low, high = features[span], edge[0, span], edge[1, span]
         before, after = _NEIGHBOURS, _NEIGHBOURS + _N_NEIGHBOURS
         east, north = offset_m(lat[low], lon[low], lat[high], lon[high])
-        row[_WHOLE] = row[before] + row[0] + row[after]
-        row[_WHOLE + 1] = math.sqrt(east * east + north * north) / (
-            row[before + 1] + row[0] * row[1] + row[after + 1] + 1
-        )
-        row[_WHOLE + 2] = (row[before + 2] + row[0] * row[-2] + row[after + 2]) / max(row[_WHOLE], 1e-3)
+        slow = row[before] + row[DURATION] + row[after]
+        path = row[before + 1] + row[DURATION] * row[PATH_SPEED] + row[after + 1]
+        standing = row[before + 2] + row[DURATION] * row[STANDING] + row[after + 2]
+        row[_WHOLE], row[_WHOLE + 1] = slow, math.sqrt(east * east + north * north) / (path + 1)
+        row[_WHOLE + 2] = standing / max(slow, 1e-3)

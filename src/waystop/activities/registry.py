@@ -23,12 +23,13 @@ def load_model(model: str | os.PathLike[str] | Model = "default") -> Model:
     if not isinstance(model, str | os.PathLike):
         return model
     if isinstance(model, str) and model in BUILT_IN:
-        return _built_in(model)
+        return built_in(model)
     if not Path(model).exists():
         raise ModelError(f"{model}: there is no such model. Give {', '.join(BUILT_IN)} or a file from `waystop train`.")
     return load_model_file(model, KINDS)
 
 
 @cache
-def _built_in(name: str) -> Model:
-    return load_model_file(BUILT_IN[name], KINDS)
+def built_in(name: str) -> BoostedModel:
+    """One of BUILT_IN, loaded once."""
+    return load_model_file(BUILT_IN[name], {"boosted": BoostedModel.build})

@@ -1,7 +1,7 @@
 """Tree ensembles as plain arrays, so that predicting needs none of the libraries that grew them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -84,6 +84,16 @@ class Trees:
         if past or backwards.any():
             raise ValueError("its trees point outside themselves")
         return cls(roots, outputs, feature, threshold, children, value)
+
+    def reading(self, stored: Sequence[str], names: Sequence[str]) -> "Trees":
+        """Trees that were grown on the `stored` features, for rows that hold these `names`."""
+        return replace(self, feature=np.array([names.index(name) for name in stored], np.uint32)[self.feature])
+
+    def followed_by(self, others: "Trees") -> "Trees":
+        """Trees that give the sum of both."""
+        shift = np.uint32(len(self.feature))
+        others = replace(others, roots=others.roots + shift, children=others.children + shift)
+        return Trees(*(np.concatenate([getattr(each, part.name) for each in (self, others)]) for part in fields(self)))
 
     @cached_property
     def width(self) -> int:

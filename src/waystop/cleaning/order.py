@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Ints
-from waystop.core.jit import in_threads
 from waystop.core.schema import FIXES
+from waystop.core.threads import in_threads
 from waystop.core.tracks import Tracks
 
 # Small enough to stay in a processor's cache from one kernel to the next.

@@ -7,7 +7,7 @@ import polars as pl
 
 @dataclass(frozen=True)
 class Findings:
-    """Small tables with the columns that `schema` gives them, each in order of vehicle and time."""
+    """Small tables with the columns that `schema` gives them, each in order of vehicle and time; and rows by cause."""
 
     halts: pl.DataFrame
     vehicles: pl.DataFrame
@@ -15,3 +15,4 @@ class Findings:
     engine_on: pl.DataFrame
     roads: pl.DataFrame
     dropped: dict[str, int]
+    repaired: dict[str, int]

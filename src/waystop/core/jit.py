@@ -1,9 +1,8 @@
-"""Compiling loops with Numba, and running them side by side."""
+"""Compiling loops with Numba."""
 
 import logging
 import zlib
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,11 +13,7 @@ import platformdirs
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
-from waystop.core.progress import progress
-
 Function = TypeVar("Function", bound=Callable[..., Any])
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 log = logging.getLogger("waystop")
 
@@ -41,26 +36,6 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile into the kernels that call it. Called from Python, it stays a Python function."""
     return cast(Function, numba.extending.register_jitable(error_model="numpy", forceinline=True)(function))
-
-
-def thread_count() -> int:
-    """The cores that this process may use, or NUMBA_NUM_THREADS."""
-    return int(numba.config.NUMBA_NUM_THREADS)
-
-
-def in_threads(
-    work: Callable[[Item], Value], items: Iterable[Item], task: str | None = None, most: int = 1024
-) -> list[Value]:
-    """`work` on each item, on all cores, with results in the order of the items. A `task` shows its progress."""
-    items = list(items)
-    if len(items) < 2:
-        return list(map(work, items))
-    pool = ThreadPoolExecutor(min(thread_count(), most))
-    try:
-        results = pool.map(work, items)
-        return list(progress(results, task, len(items), "batch") if task else results)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @cache

@@ -15,6 +15,7 @@ COUNT = pl.Int64()
 FLAG = pl.Boolean()
 
 SECOND_US = 1_000_000
+DAY_S = 86_400
 
 _SPAN: Columns = {"vehicle": TEXT, "start": TIME, "end": TIME}
 _POSITION: Columns = {"lat": REAL, "lon": REAL}
@@ -34,6 +35,8 @@ KNOWN_SIGNALS: Columns = {
     "gear": TEXT,
     "steering_deg": REAL,
 }
+# Signals that come apart from the fixes, a value a row.
+EVENTS: Columns = {"vehicle": TEXT, "time": TIME, "name": TEXT, "value": TEXT}
 LABELS: Columns = {**_SPAN, "activity": TEXT, "purposeful": FLAG}
 SITES: Columns = {"name": TEXT, **_POSITION, "kind": TEXT, "radius_m": REAL, "polygon": pl.Binary()}
 
@@ -60,6 +63,7 @@ VEHICLES: Columns = {
 GAPS: Columns = {**_SPAN, "distance_m": REAL}
 ENGINE_ON: Columns = _SPAN
 ROADS: Columns = {**_POSITION, "passes": COUNT}
+COUNTS: Columns = {"cause": TEXT, "rows": COUNT}
 
 
 def conform(table: pl.DataFrame, columns: Columns) -> pl.DataFrame:

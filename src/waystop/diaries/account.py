@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from waystop.core.findings import Findings
-from waystop.core.jit import in_threads
 from waystop.core.schema import STOPS, TEXT, VEHICLES
+from waystop.core.threads import in_threads
 from waystop.diaries.corrections import correct_gaps, correct_halts, enter_labels
 from waystop.diaries.ledger import Entries, Ledger, is_traffic
 from waystop.diaries.stops import settle_stops
@@ -50,14 +50,15 @@ def build_account(
     """All tables. `sites` has the columns of SITES, and `labels` those of LABELS with no overlaps."""
     timeline = Timeline(findings.vehicles)
     found, labels = timeline.enter(findings.halts), enter_labels(labels, timeline)
-    halts = correct_halts(found, labels)
+    gaps, engine_on, roads = timeline.enter(findings.gaps), timeline.enter(findings.engine_on), findings.roads
+    del findings  # As large as the result. It is freed here if the caller has let go of it.
+    halts, found = correct_halts(found, labels), found.select("vehicle", "start", "end", "driven_m", "driven_end_m")
     stops, places, bases = settle_stops(halts.filter("purposeful"), sites, timeline)
     places = describe_places(places, stops)
     vehicles = timeline.logs.join(bases, on="vehicle", how="left", maintain_order="left")
     traffic = halts.lazy().filter(is_traffic()).select("vehicle", "duration_s", "lat", "lon")
     hotspots, unnamed = find_hotspots(traffic.collect(), vehicles, places), unnamed_sites(places, stops)
-    gaps = timeline.table(correct_gaps(timeline.enter(findings.gaps), labels))
-    entries = Entries(timeline.logs, found, halts, stops, gaps, timeline.enter(findings.engine_on))
+    entries = Entries(timeline.logs, found, halts, stops, timeline.table(correct_gaps(gaps, labels)), engine_on)
     parts = in_threads(lambda batch: Ledger(batch, timeline).tables(), entries.batches())
     halts, trips, diary, days = map(pl.concat, zip(*parts, strict=True))
     return Account(
@@ -70,5 +71,5 @@ def build_account(
         hotspots=hotspots,
         unnamed_sites=unnamed,
         vehicles=timeline.leave(vehicles, VEHICLES | {"base": TEXT}),
-        roads=findings.roads,
+        roads=roads,
     )

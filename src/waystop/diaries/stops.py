@@ -3,8 +3,8 @@
 import polars as pl
 
 from waystop.core.arrays import Bools
-from waystop.core.schema import SITES, WORD, empty
-from waystop.diaries.timeline import DAY_S, Timeline
+from waystop.core.schema import DAY_S, SITES, WORD, empty
+from waystop.diaries.timeline import Timeline
 from waystop.places.bases import find_bases
 from waystop.places.catalogue import LONG_STOP_S, find_places
 

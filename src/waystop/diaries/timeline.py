@@ -7,11 +7,9 @@ import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Ints
-from waystop.core.schema import SECOND_US, WORD, Columns, conform
+from waystop.core.schema import DAY_S, SECOND_US, WORD, Columns, conform
 from waystop.core.zones import in_each_zone, wall_clock
 from waystop.diaries.periods import Periods
-
-DAY_S = 86_400
 
 
 class Timeline:
@@ -74,11 +72,11 @@ class Timeline:
         )
 
 
-def _first_second(zone: str) -> pl.Expr:
+def _first_second(days: pl.DataFrame, zone: str) -> pl.Series:
     """When each `date` begins. Where clocks skip midnight, that is a second after 23:59:59."""
     midnight = pl.col("date").cast(pl.Datetime("us"))
 
     def epoch_s(clock: pl.Expr) -> pl.Expr:
         return clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null").dt.epoch("s")
 
-    return epoch_s(midnight).fill_null(epoch_s(midnight - pl.duration(seconds=1)) + 1)
+    return days.select(epoch_s(midnight).fill_null(epoch_s(midnight - pl.duration(seconds=1)) + 1)).to_series()

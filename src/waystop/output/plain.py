@@ -4,8 +4,10 @@ Polars writes to memory and Python to the file, so that a full disk or a closed 
 """
 
 import io
+from functools import cache
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
@@ -13,7 +15,8 @@ from waystop.core.spreadsheet import guard
 from waystop.core.zones import in_each_zone
 
 ROWS_AT_ONCE = 250_000
-CLOCK = "%Y-%m-%dT%H:%M:%S"
+HOUR = "%Y-%m-%dT%H:"
+STEP_S = 300
 
 
 def has_zone(times: pl.Series) -> bool:
@@ -68,7 +71,22 @@ def _with_iso_times(table: pl.DataFrame) -> pl.DataFrame:
 def _iso_times(table: pl.DataFrame, times: pl.Series) -> pl.Series:
     """With the offset of each row's `timezone`, or else of the column's own zone. Wall-clock times get none."""
     if not has_zone(times):
-        return times.dt.to_string(CLOCK)
+        return times.dt.to_string(f"{HOUR}%M:%S")
     if "timezone" not in table.columns:
-        return times.dt.to_string(f"{CLOCK}%:z")
-    return in_each_zone(table, lambda zone: pl.col(times.name).dt.convert_time_zone(zone).dt.to_string(f"{CLOCK}%:z"))
+        return _with_offsets(times, times.dtype.time_zone)  # type: ignore[attr-defined]
+    return in_each_zone(table, lambda rows, zone: _with_offsets(rows[times.name], zone))
+
+
+def _with_offsets(times: pl.Series, zone: str) -> pl.Series:
+    """Formatting is most of the work of writing, so it is done once for each five minutes in which times fall."""
+    step, into = np.divmod(times.dt.epoch("s").fill_null(0).to_numpy(), STEP_S)
+    steps = pl.Series(step).unique().sort()
+    row, starts = np.searchsorted(steps, step), pl.from_epoch(steps * STEP_S).dt.convert_time_zone(zone)
+    second = 60 * starts.dt.minute().cast(pl.Int32).to_numpy()[row] + into
+    parts = (starts.dt.to_string(HOUR)[row], _minutes_and_seconds()[second % 3600], starts.dt.to_string("%:z")[row])
+    return pl.select(pl.when(times.is_not_null()).then(pl.concat_str(parts)).alias(times.name)).to_series()
+
+
+@cache
+def _minutes_and_seconds() -> pl.Series:
+    return pl.Series([f"{minute:02}:{second:02}" for minute in range(60) for second in range(60)])

@@ -10,6 +10,7 @@ import polars.selectors as cs
 
 from waystop.core.atomic import new_file, writing_to
 from waystop.core.errors import require
+from waystop.core.threads import in_threads
 from waystop.output.plain import write_csv, write_geojson, write_parquet
 
 _WRITERS = {"csv": write_csv, "parquet": write_parquet, "geojson": write_geojson}
@@ -36,9 +37,12 @@ def write_tables(tables: Mapping[str, pl.DataFrame], folder: Path, format: str) 
         if format == "xlsx":
             _write_workbook(tables, folder / WORKBOOK)
             return
-        for name, table in tables.items():
-            suffix = "csv" if format == "geojson" and not _has_positions(table) else format
-            _write_file(table, folder / f"{name}.{suffix}")
+
+        def write(name: str) -> None:
+            suffix = "csv" if format == "geojson" and not _has_positions(tables[name]) else format
+            _write_file(tables[name], folder / f"{name}.{suffix}")
+
+        in_threads(write, tables)
 
 
 def write_table(table: pl.DataFrame, path: str | os.PathLike[str] | None) -> None:

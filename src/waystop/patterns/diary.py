@@ -94,7 +94,8 @@ def _to_spans(table: pl.DataFrame, layout: Layout, where: str | None) -> pl.Data
     slot_us = layout.slot // _MICROSECOND
     first, last = (-((_A_MONDAY_US - pl.col(time).dt.epoch("us")) // slot_us) for time in ("start", "end"))
     return table.select(
-        "vehicle",
+        # Numbers in order of name take a quarter of the memory, in joins too.
+        pl.col("vehicle").cast(pl.Enum(table["vehicle"].unique().sort())),
         pl.col("activity").cast(WORD).fill_null("gap"),
         zone=table[where].cast(pl.String).cast(WORD) if where else pl.lit(None, WORD),
         first=first,
@@ -138,7 +139,7 @@ def _to_rows(spans: pl.DataFrame, layout: Layout, others: pl.DataFrame) -> tuple
     inside = (pl.col("first", "last") - pl.col("period") * n).clip(0, n)
     spans = spans.select(inside + pl.col("row").cast(pl.Int64) * n, "code", "row", "episode")
     date = (pl.col("period") * layout.days_per_row + 4).cast(pl.Int32).cast(pl.Date)
-    return spans, days.select("vehicle", date=date).hstack(_attributes(others, spans))
+    return spans, days.select(pl.col("vehicle").cast(pl.String), date=date).hstack(_attributes(others, spans))
 
 
 def _check_size(n_slots: int) -> None:

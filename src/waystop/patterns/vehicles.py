@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Floats, Ints
-from waystop.core.jit import kernel, thread_count
+from waystop.core.jit import kernel
 from waystop.patterns.slots import Slots
 
 SIGNATURE_LENGTH = 8
@@ -45,7 +45,7 @@ def _nearest(points: Floats) -> tuple[Floats, Ints]:
     else:
         from scipy.spatial import KDTree
 
-        nearest = KDTree(apart).query(apart, k + 1, workers=thread_count())[1][:, 1:]
+        nearest = KDTree(apart).query(apart, k + 1, workers=pl.thread_pool_size())[1][:, 1:]
     return np.linalg.norm(points[nearest] - points[:, None], axis=2), nearest
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from waystop.cleaning.clean import cleaned
+from waystop.cleaning.clean import cleaned, located
 from waystop.cleaning.order import Batch, batches
 from waystop.core.arrays import Array
-from waystop.core.jit import in_threads
 from waystop.core.schema import TIME, seconds
+from waystop.core.threads import in_threads
 from waystop.halts.detector import Detector
 from waystop.halts.registry import as_detector
 from waystop.halts.standstills import Standstills
@@ -35,7 +35,8 @@ def find_halts(fixes: Any, detector: str | Detector = "standstills", *, clean: b
 
 
 def _halts(batch: Batch, clean: bool, detector: Detector) -> tuple[pl.Series, tuple[Array, ...]]:
-    tracks, _ = cleaned(batch.ordered()[0], clean)
+    tracks, _ = batch.ordered()
+    tracks = cleaned(tracks)[0] if clean else located(tracks)
     spans = detector.detect(tracks).joined()
     vehicles = tracks.vehicles.gather(tracks.vehicle_of(spans.first))
     return vehicles, (spans.start, spans.end, *centres(tracks, spans), spans.last - spans.first + 1)

@@ -16,8 +16,8 @@ import polars as pl
 from waystop.activities.model import Model
 from waystop.core.atomic import writing_to
 from waystop.core.errors import InputError, OutputError
-from waystop.core.jit import in_threads
 from waystop.core.progress import progress
+from waystop.core.threads import in_threads
 from waystop.core.version import __version__
 from waystop.halts.detector import Detector
 from waystop.pipeline.cluster import connect, survey_on

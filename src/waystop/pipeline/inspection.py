@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from waystop.cleaning.clean import to_tracks
+from waystop.cleaning.clean import cleaned
+from waystop.cleaning.order import Batch, batches
 from waystop.core.progress import progress
 from waystop.core.schema import FIXES, SECOND_US, TIME
+from waystop.core.threads import in_threads
 from waystop.core.tracks import Tracks
 from waystop.reading.fixes import Paths, open_fixes
-from waystop.reading.holding import Shelves
+from waystop.reading.shelves import Shelves
 
 GAP_S = 600
 _MOST_SHOWN = 20
@@ -66,12 +68,17 @@ def inspect(
                 filled[signal.name] += signal.count()
                 kinds[signal.name] = {"Boolean": "flag", "Float64": "number"}.get(str(signal.dtype), "text")
         for fixes, _ in shelves.groups():
-            tracks, causes = to_tracks(fixes)
-            dropped.update(causes)
-            vehicles.append(_sampling(tracks))
+            for sampling, causes in in_threads(_examine, batches(fixes)):
+                dropped.update(causes)
+                vehicles.append(sampling)
     rows = [(name, kinds[name], count) for name, count in filled.items()]
     signals = pl.DataFrame(rows, {"signal": pl.String, "type": pl.String, "values": pl.Int64}, orient="row")
     return Inspection(source.summary(), pl.concat(vehicles).sort("vehicle"), signals, dict(dropped))
+
+
+def _examine(batch: Batch) -> tuple[pl.DataFrame, Counter[str]]:
+    tracks, dropped, _ = cleaned(batch.ordered()[0])
+    return _sampling(tracks), dropped
 
 
 def _sampling(tracks: Tracks) -> pl.DataFrame:

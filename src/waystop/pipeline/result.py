@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from waystop.core.atomic import new_files
-from waystop.core.jit import in_threads
+from waystop.core.threads import in_threads
 from waystop.diaries.account import Account
 from waystop.output.tables import check_format, write_tables
 from waystop.patterns.result import Patterns

@@ -11,7 +11,6 @@ import polars as pl
 
 from waystop.activities.model import Model
 from waystop.activities.registry import load_model
-from waystop.cleaning.clean import REPAIRS
 from waystop.core.atomic import check_writable, protect_inputs
 from waystop.core.errors import InputError
 from waystop.core.findings import Findings
@@ -68,12 +67,10 @@ def run(
             protect_inputs(files_to_replace(folder, format), [*job.source.files, sites, labels])
         sites = None if sites is None else read_sites(sites)
         labels = None if labels is None else read_labels(labels, timezone=timezone, dates=dates)
-        findings, inputs = _find(job, parts, scheduler)
         settings: dict[str, Any] = {name: _name(value) for name, value in named.items()}
         settings |= {"detector": describe(job.detector), **reading, "scheduler": scheduler, "seed": seed}
-        record = {"version": __version__, "settings": settings, "inputs": inputs, "rows": _rows(findings, inputs)}
-        account = build_account(findings, sites=sites, labels=labels)
-        del findings  # As large as the result, and of no more use.
+        record = {"version": __version__, "settings": settings}
+        account = build_account(_find(job, parts, scheduler, record), sites=sites, labels=labels)
         result = _result(account, labels, record | {"notes": notes})
         if folder is not None:
             result.write(folder, format)
@@ -94,7 +91,7 @@ def find_stops(
     """The stops of `run`, without the work for the rest."""
     reading = {"timezone": timezone, "columns": columns, "crs": crs, "dbc": dbc, "dates": dates}
     with work_folder(None) as parts:
-        return build_stops(_find(_job(fixes, reading, model, detector), parts, None)[0])
+        return build_stops(_find(_job(fixes, reading, model, detector), parts, None, {}))
 
 
 def _job(fixes: Any, reading: dict[str, Any], model: PathLike | Model, detector: str | Detector | None) -> Job:
@@ -102,10 +99,11 @@ def _job(fixes: Any, reading: dict[str, Any], model: PathLike | Model, detector:
     return Job(open_fixes(fixes, **reading), reading, model, as_detector(detector or model.detector))
 
 
-def _find(job: Job, parts: Parts, scheduler: str | None) -> tuple[Findings, list[dict[str, Any]]]:
+def _find(job: Job, parts: Parts, scheduler: str | None, record: dict[str, Any]) -> Findings:
+    """The findings. What was read and dropped on the way is added to the `record`."""
     survey, inputs = job.run(parts, scheduler)
     findings = conclude(survey, job.model)
-    dropped = {cause: rows for cause, rows in findings.dropped.items() if cause not in REPAIRS}
+    dropped = findings.dropped
     causes = ", ".join(f"{rows:,} {cause.replace('_', ' ')}" for cause, rows in dropped.items())
     if dropped and findings.vehicles.is_empty():
         raise InputError(
@@ -113,7 +111,8 @@ def _find(job: Job, parts: Parts, scheduler: str | None) -> tuple[Findings, list
         )
     if dropped:
         log.info("Left out %s faulty fixes: %s.", f"{sum(dropped.values()):,}", causes)
-    return findings, inputs
+    record |= {"inputs": inputs, "rows": _rows(findings, inputs)}
+    return findings
 
 
 def _result(account: Account, labels: Any, record: dict[str, Any]) -> "Result":
@@ -132,11 +131,10 @@ def _result(account: Account, labels: Any, record: dict[str, Any]) -> "Result":
 
 def _rows(findings: Findings, inputs: list[dict[str, Any]]) -> dict[str, Any]:
     used = int(findings.vehicles["fixes"].sum())
-    dropped = Counter({cause: rows for cause, rows in findings.dropped.items() if cause not in REPAIRS})
+    dropped = Counter(findings.dropped)
     for file in inputs:
         dropped.update({cause: skipped["count"] for cause, skipped in file["skipped"].items()})
-    repaired = {cause: rows for cause, rows in findings.dropped.items() if cause in REPAIRS}
-    return {"read": used + sum(dropped.values()), "used": used, "dropped": dict(dropped), "repaired": repaired}
+    return {"read": used + dropped.total(), "used": used, "dropped": dict(dropped), "repaired": findings.repaired}
 
 
 def _name(setting: Any) -> str | None:

@@ -7,10 +7,11 @@ import polars as pl
 
 from waystop.activities.model import Model
 from waystop.activities.registry import load_model
-from waystop.cleaning.clean import REORDERED, cleaned
+from waystop.cleaning.clean import cleaned
 from waystop.cleaning.order import Batch, batches
 from waystop.core.findings import Findings
-from waystop.core.jit import in_threads
+from waystop.core.schema import COUNTS
+from waystop.core.threads import in_threads
 from waystop.halts import survey
 from waystop.halts.detector import Detector
 from waystop.halts.passes import MAX_TRACED_S, count_passes, merge_passes, road_table
@@ -30,7 +31,8 @@ class Survey(NamedTuple):
     vehicles: pl.DataFrame
     gaps: pl.DataFrame
     engine_on: pl.DataFrame
-    counts: pl.DataFrame
+    dropped: pl.DataFrame
+    repaired: pl.DataFrame
     passes: pl.DataFrame
 
     @classmethod
@@ -52,8 +54,11 @@ def conclude(whole: Survey, model: Model) -> Findings:
         _by_vehicle(table)
         for table in (halts, whole.vehicles, whole.gaps, whole.engine_on)
     )
-    counts = whole.counts.group_by("cause").sum().filter(pl.col("rows") > 0).sort("cause")
-    return Findings(halts, vehicles, gaps, engine_on, road_table(whole.passes), dict(counts.rows()))
+    dropped, repaired = (
+        dict(counts.group_by("cause").sum().filter(pl.col("rows") > 0).sort("cause").rows())
+        for counts in (whole.dropped, whole.repaired)
+    )
+    return Findings(halts, vehicles, gaps, engine_on, road_table(whole.passes), dropped, repaired)
 
 
 def find_activities(
@@ -75,8 +80,7 @@ def _by_vehicle(table: pl.DataFrame) -> pl.DataFrame:
 
 def _survey(batch: Batch, model: Model, detector: Detector) -> Survey:
     tracks, late = batch.ordered()
-    tracks, counts = cleaned(tracks)
-    counts[REORDERED] = late
+    tracks, dropped, placed = cleaned(tracks)
     spans, silences = detector.detect(tracks), judge_silences(tracks)
     halts, distance_m = survey.halt_table(tracks, spans, silences)
     halts, passes = halts.hstack(model.judge(tracks, spans)), count_passes(tracks, spans)
@@ -87,6 +91,7 @@ def _survey(batch: Batch, model: Model, detector: Detector) -> Survey:
         survey.vehicle_table(tracks, distance_m),
         survey.gap_table(tracks, spans, silences),
         survey.engine_table(tracks, silences),
-        pl.DataFrame({"cause": list(counts), "rows": list(counts.values())}),
+        pl.DataFrame(list(dropped.items()), COUNTS, orient="row"),
+        pl.DataFrame([("out_of_order", late), ("position_from_speed", placed)], COUNTS, orient="row"),
         passes,
     )

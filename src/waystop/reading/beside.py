@@ -8,13 +8,14 @@ from pathlib import Path
 import polars as pl
 
 from waystop.core.errors import InputError
-from waystop.core.schema import TEXT
+from waystop.core.schema import EVENTS, TEXT
 from waystop.reading import motion, positions, values
 from waystop.reading.columns import Signal, choose_signals
-from waystop.reading.holding import EVENTS, ORDER, Shelves, hold
+from waystop.reading.holding import ORDER, hold
 from waystop.reading.plan import Options
 from waystop.reading.roles import FIX_ROLES, matches
 from waystop.reading.rows import CHANGE, Rows
+from waystop.reading.shelves import Shelves
 from waystop.reading.table import about, check_width, listing
 
 _SAMPLE_ROWS = 200

@@ -1,74 +1,19 @@
 """Signals that come apart from the fixes, set beside them. A value is held forward, never back."""
 
-import tempfile
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import groupby
-from pathlib import Path
+from collections.abc import Mapping
 
 import polars as pl
 
-from waystop.core.atomic import writing_to
-from waystop.core.schema import FIXES, KNOWN_SIGNALS, REAL, SECOND_US, TIME, empty
-from waystop.reading import positions, table
+from waystop.core.schema import KNOWN_SIGNALS, REAL, SECOND_US
+from waystop.reading import positions
 from waystop.reading.columns import Signal, with_any_door
 from waystop.reading.roles import Match
 
 # The place of a row among all that were read.
 ORDER = "#order"
-EVENTS = {"vehicle": pl.String(), "time": TIME, "name": pl.String(), "value": pl.String()}
 
-_BUCKETS = 64
 _BUS_AGE_US = 3 * SECOND_US
 _SHOWN_WITHIN = "5s"
-
-
-@dataclass
-class Shelves:
-    """Fixes and signal rows that wait for each other: in memory while few, then on disk by vehicle."""
-
-    _held: dict[str, list[pl.DataFrame]] = field(default_factory=lambda: {"fixes": [], "events": []})
-    _rows: list[int] = field(default_factory=lambda: [0] * _BUCKETS)
-    _folder: tempfile.TemporaryDirectory[str] | None = None
-    _spills: int = 0
-
-    def add(self, kind: str, frame: pl.DataFrame) -> None:
-        self._held[kind].append(frame)
-        if sum(len(held) for frames in self._held.values() for held in frames) > table.CHUNK_ROWS:
-            self._spill()
-
-    def groups(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-        """The fixes and signal rows of some whole vehicles at a time."""
-        if self._folder is None:
-            yield _joined(self._held)
-            return
-        self._spill()
-        folder = Path(self._folder.name)
-        for _, buckets in groupby(range(_BUCKETS), lambda bucket: sum(self._rows[:bucket]) // table.CHUNK_ROWS):
-            paths = [path for bucket in buckets for path in sorted(folder.glob(f"{bucket}-*"))]
-            yield _joined({k: [pl.read_ipc(p.read_bytes()) for p in paths if p.suffix == f".{k}"] for k in self._held})
-
-    def close(self) -> None:
-        if self._folder:
-            self._folder.cleanup()
-
-    def _spill(self) -> None:
-        with writing_to(Path(tempfile.gettempdir())):
-            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="waystop-")
-            self._spills += 1
-            for kind, frames in self._held.items():
-                if frames:
-                    rows = pl.concat(frames, how="diagonal_relaxed")
-                    for (bucket,), part in rows.group_by((pl.col("vehicle").hash() % _BUCKETS).alias("#bucket")):
-                        path = Path(self._folder.name, f"{bucket}-{self._spills:06}.{kind}")
-                        part.drop("#bucket", strict=False).write_ipc(path, compression="lz4")
-                        self._rows[bucket] += len(part)
-                frames.clear()
-
-
-def _joined(frames: Mapping[str, list[pl.DataFrame]]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    fixes = pl.concat([empty(FIXES), *frames["fixes"]], how="diagonal_relaxed")
-    return fixes, pl.concat([empty(EVENTS), *frames["events"]]).sort("time", maintain_order=True)
 
 
 def hold(

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from waystop.core.arrays import Floats
+from waystop.core.schema import DAY_S
 from waystop.core.zones import wall_clock
-
-DAY_S = 86_400
 
 _SLOTS = 288
 _SLICE_ROWS = 500_000

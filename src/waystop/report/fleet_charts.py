@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
+from waystop.core.schema import DAY_S
 from waystop.diaries.account import Account
 from waystop.report import wording
 from waystop.report.chart import ACCENT, Figure, axis, figure, legend_name, literal, rhythm, rows_axis
-from waystop.report.days import DAY_S, LocalDays
+from waystop.report.days import LocalDays
 from waystop.report.map import fleet_map
 from waystop.report.palette import Palette
 

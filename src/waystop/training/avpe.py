@@ -41,7 +41,7 @@ def train_avpe(
     seed: int = 0,
 ) -> AvpeModel:
     """Learn as the paper does. `gve`, `sta` and `cbsmot` are tuned first; any other detector is used as it is."""
-    tracks, _ = to_tracks(fixes)
+    tracks = to_tracks(fixes)
     return fit_avpe(tracks, labels, Merged(tuned(tracks, labels, detector, seed), merge_within), classifier, seed)
 
 
@@ -74,17 +74,17 @@ def anneal(fixes: Any, labels: Any, detector: str = "gve", *, seed: int = 0) -> 
     """`gve`, `sta` or `cbsmot`, with the parameters whose halts best cover the time that is not driving."""
     require(detector in SPACES, f"Annealing tunes {', '.join(SPACES)}; it cannot tune {detector!r}.")
     fixes, labels = labelled(fixes, labels)
-    return tuned(to_tracks(fixes)[0], labels, detector, seed)
+    return tuned(to_tracks(fixes), labels, detector, seed)
 
 
 def align(fixes: Any) -> pl.DataFrame:
     """A row for each second, with the latest position and signals. There is none where the latest fix has expired."""
-    return Rows.of(to_tracks(read(fixes))[0]).table()
+    return Rows.of(to_tracks(read(fixes))).table()
 
 
 def halt_features(fixes: Any, detector: str | Detector = "gve") -> pl.DataFrame:
     """The vehicle, start and end of each halt, and all of the paper's features."""
-    tracks, _ = to_tracks(read(fixes))
+    tracks = to_tracks(read(fixes))
     spans, features = as_detector(detector).detect(tracks), _candidates(tracks)
     values = pl.DataFrame(measure_features(tracks, spans, features), list(map(str, features)), orient="row")
     return span_table(tracks, tracks.vehicle_of(spans.first), spans.start, spans.end).hstack(values.fill_nan(None))

@@ -4,8 +4,8 @@ import numpy as np
 from kneed import KneeLocator
 
 from waystop.core.arrays import Array, Floats, Ints
-from waystop.core.jit import in_threads
 from waystop.core.schema import SECOND_US
+from waystop.core.threads import in_threads
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
 from waystop.training.avpe_classifiers import Fit

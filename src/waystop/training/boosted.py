@@ -1,6 +1,7 @@
 """The default recipe."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -8,16 +9,17 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from waystop.activities.boosted import CONTEXT_NAMES, BoostedModel, context_features, feature_names
+from waystop.activities.boosted import CONTEXT_NAMES, TRUST, BoostedModel, context_features, feature_names
 from waystop.activities.context import Fleet
+from waystop.activities.registry import built_in
 from waystop.activities.signals import Channel
 from waystop.activities.trees import Trees
 from waystop.cleaning.clean import to_tracks
 from waystop.core import schema
 from waystop.core.activities import DRIVING
 from waystop.core.arrays import Floats, Ints
-from waystop.core.jit import in_threads
 from waystop.core.progress import progress
+from waystop.core.threads import in_threads
 from waystop.core.tracks import Tracks
 from waystop.halts.passes import MAX_TRACED_S, merge_passes
 from waystop.halts.standstills import Standstills
@@ -30,11 +32,11 @@ MAX_FIXES = 1_500_000
 FOLDS = 3
 # Folds are blocks of the map, about 400 m across, so that a held-out halt is at a place never seen.
 BLOCK_DEGREES = 0.004
-PLACE_ERRORS = (0.0, 0.9, 0.9)
+PLACE_ERRORS = (0.0, 0.9)
 MIN_CONTEXT_PIECES = 300
 CORRECTION_WEIGHT = 10.0
 FIRST_LOOK = Boosting(rounds=500, leaves=64, rate=0.06)
-SECOND_LOOK = Boosting(rounds=400, leaves=40, rate=0.05)
+SECOND_LOOK = Boosting(rounds=400, leaves=40, rate=0.06, randomised=True)
 NAMING = Boosting(rounds=60, leaves=24, rate=0.2)
 
 log = logging.getLogger("waystop")
@@ -44,14 +46,16 @@ def train_boosted(fixes: pl.DataFrame, labels: pl.DataFrame, *, seed: int = 0) -
     """Learn from the labelled halts of these fixes, with all their signals."""
     random = np.random.default_rng(seed)
     fixes = _sample(fixes, labels, seed)
-    tracks, _ = to_tracks(fixes)
-    channels, views = channels_of(tracks), []
+    tracks = to_tracks(fixes)
+    channels, base = channels_of(tracks), None
     if corrections := _corrections(tracks, labels, channels):
         log.info("The labels cover few of the halts, so the built-in model labels the rest.")
-        views, labels = [corrections], _completed(labels, fixes)
-    views += progress(lessons(tracks, labels, channels, random), "Finding halts", unit="view")
+        labels, base = _completed(labels, fixes), built_in("default")
+        views = [corrections, lesson(tracks, labels, channels)]
+    else:
+        views = list(progress(lessons(tracks, labels, channels, random), "Finding halts", unit="view"))
     shortest_s = labels.filter("purposeful").select(schema.seconds().quantile(0.01)).item()
-    return fit(views, channels, min_stop_s=min(0.8 * shortest_s, 10.0), seed=seed)
+    return fit(views, channels, min_stop_s=min(0.8 * shortest_s, 10.0), seed=seed, base=base)
 
 
 def fit(
@@ -61,40 +65,37 @@ def fit(
     min_stop_s: float,
     seed: int,
     sizes: tuple[Boosting, Boosting] = (FIRST_LOOK, SECOND_LOOK),
+    base: BoostedModel | None = None,
 ) -> BoostedModel:
-    """Grow a model's three ensembles."""
+    """Grow a model's three ensembles. With a `base`, the first look is added to that model's, and the second kept."""
     pieces = pl.concat(view.pieces.with_columns(weight=view.weight) for view in views)
     features = np.concatenate([view.features for view in views])
     activities = _activities(pieces.drop_nulls("activity"))
     known, target = pieces["activity"].is_not_null().to_numpy(), pieces["purposeful"].fill_null(False).to_numpy()
     weight, fold = pieces["weight"].to_numpy(), _folds(pieces)
+    start = base.first_look.predict(features)[:, 0] if base else None
 
     def without_fold(number: int) -> tuple[Trees, Floats]:
         rows = known & (fold != number)
         rows = np.flatnonzero(rows if rows.any() else known)
-        return sizes[0].grow(features, target, weight, rows, seed)
+        trees, gain = sizes[0].grow(features, target, weight, rows, seed, start)
+        return base.first_look.followed_by(trees) if base else trees, gain
 
-    *partial, (first_look, gain) = in_threads(without_fold, range(FOLDS + 1), "Training")
+    *partial, (first_look, gain) = in_threads(without_fold, range(FOLDS if base else 0, FOLDS + 1), "Training")
     # The second look must learn from first looks as they are at unseen places, not as they are on the training set.
     held_out = np.zeros(len(pieces), np.float32)
     for number, (trees, _) in enumerate(partial):
         held_out[fold == number] = trees.predict(features[fold == number])[:, 0]
-
-    second_look, context_gain = _second_look(views, held_out, sizes[1], seed)
-    gains = pl.DataFrame(
-        {
-            "name": [*feature_names(channels), *CONTEXT_NAMES[1:]],
-            "gain": [*gain * (1 - context_gain.sum()), *context_gain],
-        }
-    )
-    gains = gains.group_by("name").agg(pl.col("gain").sum().round(5)).sort(-pl.col("gain"), "name")
+    second_look, context_gains = (base.second_look, {}) if base else _second_look(views, held_out, sizes[1], seed)
+    gains = Counter(dict(zip(feature_names(channels), gain * (1 - sum(context_gains.values())), strict=True)))
+    gains.update(context_gains)
 
     naming = None
     if len(activities) > 2:
         named = pieces["activity"].replace_strict(list(activities), range(len(activities)), default=-1).to_numpy()
         boosting = replace(NAMING, classes=len(activities))
         naming, _ = boosting.grow(features, named, weight, np.flatnonzero(named >= 0), seed)
-    importances = dict(gains.filter(pl.col("gain") > 0).rows())
+    importances = {name: round(float(share), 5) for name, share in gains.most_common() if share >= 1e-5}
     return BoostedModel(
         Standstills(), channels, activities, first_look, second_look, naming, min_stop_s, False, importances
     )
@@ -159,7 +160,7 @@ def _folds(pieces: pl.DataFrame) -> Ints:
 
 def _second_look(
     views: Sequence[Lesson], held_out: Floats, boosting: Boosting, seed: int
-) -> tuple[Trees | None, Floats]:
+) -> tuple[Trees | None, dict[str, float]]:
     """Trees that correct the first look, and the share of its loss that each context feature removes."""
     random = np.random.default_rng(seed)
     tables, rows = [], []
@@ -175,9 +176,10 @@ def _second_look(
             tables.append(context_features(part, Fleet(part, passes))[part["activity"].is_not_null().to_numpy()])
             rows.append(part.drop_nulls("activity").select("purposeful", "logit", "weight"))
     if sum(map(len, rows)) < MIN_CONTEXT_PIECES:
-        return None, np.zeros(len(CONTEXT_NAMES) - 1)
+        return None, {}
     features, (target, logit, weight) = np.concatenate(tables), (column.to_numpy() for column in pl.concat(rows))
-    trees, gain = boosting.grow(features, target, weight, np.arange(len(target)), seed, start=logit)
+    trees, gain = boosting.grow(features, target, weight, np.arange(len(target)), seed, start=TRUST * logit)
     sign = np.where(target, -1, 1)
-    before, after = (np.logaddexp(0, sign * (logit + shift)) @ weight for shift in (0, trees.predict(features)[:, 0]))
-    return trees, gain[1:] * max(1 - after / before, 0)
+    second = TRUST * logit + trees.predict(features)[:, 0]
+    before, after = (np.logaddexp(0, sign * look) @ weight for look in (logit, second))
+    return trees, dict(zip(CONTEXT_NAMES[1:], gain[1:] * max(1 - after / before, 0), strict=True))

@@ -20,6 +20,8 @@ class Boosting:
     leaves: int
     rate: float
     classes: int = 1
+    # Random thresholds keep trees from learning particular places by heart.
+    randomised: bool = False
 
     def grow(
         self, features: Floats, target: Array, weight: Floats, rows: Ints, seed: int, start: Floats | None = None
@@ -36,6 +38,7 @@ class Boosting:
             "num_leaves": self.leaves,
             "min_data_in_leaf": int(np.clip(len(rows) // 400, 2, 60)),
             "feature_fraction": 0.25,
+            "extra_trees": self.randomised,
             "lambda_l2": 5.0,
             "max_bin": 63,
             "seed": seed,

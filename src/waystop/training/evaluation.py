@@ -63,7 +63,7 @@ def evaluate(
 
 def assess(fixes: pl.DataFrame, labels: pl.DataFrame, model: Model) -> Evaluation:
     """`evaluate`, on tables that have been read and checked."""
-    halts, tracks = find_activities(fixes, model=model).halts, to_tracks(fixes)[0]
+    halts, tracks = find_activities(fixes, model=model).halts, to_tracks(fixes)
     spans = model.detector.detect(tracks).joined()
     bare = score_stops(labels, span_table(tracks, tracks.vehicle_of(spans.first), spans.start, spans.end))
     scores = score_stops(labels, halts.filter("purposeful"))

@@ -38,8 +38,8 @@ def compare(
     order = np.random.default_rng(seed).permutation(len(vehicles))
     held, known = (pl.col("vehicle").is_in(vehicles.filter(rows).implode()) for rows in (order % 3 == 0, order % 3 > 0))
     fixes = with_signals(fixes, signals)
-    tracks, test_fixes, test_labels = to_tracks(fixes.filter(known))[0], fixes.filter(held), labels.filter(held)
-    dice = dice_scorer(to_tracks(test_fixes)[0], test_labels)
+    tracks, test_fixes, test_labels = to_tracks(fixes.filter(known)), fixes.filter(held), labels.filter(held)
+    dice = dice_scorer(to_tracks(test_fixes), test_labels)
 
     bases = {name: tuned(tracks, labels, name, seed) for name in detectors}
     variants, rows = list(product(bases, merge_within, classifiers)), []

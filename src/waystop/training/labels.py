@@ -114,7 +114,7 @@ def labels_from_signal(fixes: Any, signal: str) -> pl.DataFrame:
         signal in binary,
         f"Cannot label from {signal!r}: it must be an on/off signal. The fixes have {', '.join(binary) or 'none'}.",
     )
-    tracks, _ = to_tracks(fixes)
+    tracks = to_tracks(fixes)
     spans = Merged(Standstills(creep_mps=0), timedelta(seconds=3)).detect(tracks)
     vehicle = tracks.vehicle_of(np.arange(len(tracks)))
     state = pl.DataFrame({"vehicle": vehicle, "on": tracks.signals[signal]})

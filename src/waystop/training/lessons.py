@@ -1,7 +1,7 @@
 """Labelled halts to learn from, seen as they are and as poorer equipment would have seen them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -9,18 +9,24 @@ import polars as pl
 
 from waystop.activities.boosted import describe_pieces
 from waystop.activities.signals import Channel
-from waystop.core.arrays import Bools, Floats, Ints
-from waystop.core.schema import KNOWN_SIGNALS, SECOND_US, TIME
-from waystop.core.sphere import METRES_PER_DEGREE
+from waystop.core.arrays import Floats
+from waystop.core.schema import KNOWN_SIGNALS
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
-from waystop.halts.passes import count_passes
+from waystop.halts.passes import MAX_TRACED_S, count_passes
 from waystop.halts.silence import judge_silences
 from waystop.halts.standstills import Standstills
 from waystop.halts.survey import halt_table
 from waystop.training.labels import majority
+from waystop.training.views import half_hours, held, retimed, thinned, with_noise, with_signals_missing, without_signals
 
 THINNED_S = (3, 6, 15, 30, 60)
+# Other towns: how many times as long stops, waits and driving take; the faults of the equipment; and a weight.
+TOWNS = (
+    ((0.65, 2.0, 1.1), (held, without_signals), 0.5),
+    ((0.8, 1.6, 0.9), (with_noise,), 0.3),
+    ((1.3, 2.5, 1.2), (with_noise, held), 0.3),
+)
 GROUP_HALF_HOURS = (1, 2, 1, 3, 2, 8, 1, 2, 20)
 MAX_CATEGORIES = 8
 MAX_CHANNELS = 32
@@ -66,7 +72,8 @@ def lesson(tracks: Tracks, labels: pl.DataFrame, channels: tuple[Channel, ...], 
     halts, _ = halt_table(tracks, spans, judge_silences(tracks))
     truth = _truth(labels, tracks, spans, halts)
     # Most groups are about a journey long, and some are many times that.
-    stretch, count = _stretches(tracks)
+    stretch = half_hours(tracks)
+    count = stretch.max(initial=0) + 1
     sizes = np.resize(GROUP_HALF_HOURS, count) * (count // (50 * sum(GROUP_HALF_HOURS)) + 1)
     group = np.searchsorted(np.cumsum(sizes), stretch, side="right")
     edges = np.append(np.flatnonzero(np.diff(group, prepend=-1)), len(tracks))
@@ -97,94 +104,24 @@ def _truth(labels: pl.DataFrame, tracks: Tracks, spans: Spans, halts: pl.DataFra
 def lessons(
     tracks: Tracks, labels: pl.DataFrame, channels: tuple[Channel, ...], random: np.random.Generator
 ) -> Iterator[Lesson]:
-    """The tracks as they are, with signals missing, with a worse receiver, and at longer intervals."""
+    """The tracks as they are, with signals missing, with a worse receiver, in other towns, and at longer intervals."""
     # Most views lack the signals, and must not outweigh the one that has them all.
     yield lesson(tracks, labels, channels, 2.0 if channels else 1.0)
-    bare = replace(tracks, signals=pl.DataFrame())
+    bare = without_signals(tracks, random)
     if channels:
         # With blurred positions, the signals must do the work, and they tell less of the particular place.
         yield lesson(with_noise(tracks, random), labels, channels)
         yield lesson(bare, labels, channels, 0.5)
-        yield lesson(_with_signals_missing(tracks, random), labels, channels, 0.5)
+        yield lesson(with_signals_missing(tracks, random), labels, channels, 0.5)
     yield lesson(with_noise(bare, random), labels, channels, 0.3)
     usual_s = np.nanmedian(np.append(tracks.interval_s, 1.0))
-    if usual_s < THINNED_S[0]:  # Sparser fixes are too coarse to retime.
-        yield lesson(*_elsewhere(_held(bare, random), labels, random), channels, 0.5)
+    if usual_s <= MAX_TRACED_S:  # Sparser fixes are too coarse to retime.
+        for pace, faults, weight in TOWNS:
+            moved, moved_labels = retimed(tracks, labels, *pace)
+            # The faults come last, or their own pace would give the label away.
+            for fault in faults:
+                moved = fault(moved, random)
+            yield lesson(moved, moved_labels, channels, weight)
     for interval_s in THINNED_S:
         if interval_s > 1.5 * usual_s:
-            yield lesson(thinned(_with_signals_missing(tracks, random), interval_s), labels, channels, 0.4)
-
-
-def thinned(tracks: Tracks, interval_s: float) -> Tracks:
-    """The first fix in each interval."""
-    keep: Bools = np.diff(tracks.time // int(interval_s * SECOND_US), prepend=-1) != 0
-    keep[tracks.offsets[:-1]] = True
-    return tracks.where(keep)
-
-
-def _stretches(tracks: Tracks) -> tuple[Ints, int]:
-    """A number for each fix, shared by its vehicle's fixes of the same half hour, and how many there are."""
-    opens = np.diff(tracks.time // (1800 * SECOND_US), prepend=-1) != 0
-    opens[tracks.offsets[:-1]] = True
-    return np.cumsum(opens) - 1, int(opens.sum())
-
-
-def _with_signals_missing(tracks: Tracks, random: np.random.Generator) -> Tracks:
-    """Each half hour loses its own choice of signals, from almost none to almost all."""
-    stretch, count = _stretches(tracks)
-    loss = random.uniform(0.1, 0.9, count)
-    kept = [pl.when(pl.Series((random.random(count) > loss)[stretch])).then(signal) for signal in tracks.signals]
-    return replace(tracks, signals=pl.select(kept))
-
-
-def with_noise(tracks: Tracks, random: np.random.Generator) -> Tracks:
-    """Each half hour gains up to a few metres of jitter, and of slow drift."""
-    stretch, count = _stretches(tracks)
-    knots = np.arange(0, len(tracks) + 30, 30)
-    jitter_m, drift_m = random.uniform(0, 1.7, count)[stretch] ** 2, random.uniform(0, 4, count)[stretch]
-    north, east = (
-        random.normal(0, jitter_m) + drift_m * np.interp(np.arange(len(tracks)), knots, random.normal(size=len(knots)))
-        for _ in range(2)
-    )
-    lon = tracks.lon + east / (METRES_PER_DEGREE * np.cos(np.radians(tracks.lat)))
-    return replace(tracks, lat=tracks.lat + north / METRES_PER_DEGREE, lon=(lon + 180) % 360 - 180)
-
-
-def _elsewhere(tracks: Tracks, labels: pl.DataFrame, random: np.random.Generator) -> tuple[Tracks, pl.DataFrame]:
-    """As in another town: stops are brisker and waits are longer.
-
-    Fixes are left out or repeated. Changing the time between them instead would give the label away.
-    """
-    stretch, count = _stretches(tracks)
-    vehicle = tracks.vehicle_of(np.arange(len(tracks)))
-    fixes = pl.DataFrame({"vehicle": tracks.vehicles.gather(vehicle), "time": pl.Series(tracks.time, dtype=TIME)})
-    within = fixes.join_asof(labels, left_on="time", right_on="start", by="vehicle", check_sortedness=False)
-    brisker, longer = random.uniform(0.6, 1.2, count)[stretch], random.uniform(1, 2, count)[stretch]
-    pace = np.where(within["purposeful"].fill_null(False), brisker, longer)
-    still = (within["time"] < within["end"]).fill_null(False).to_numpy() & (tracks.steps.length_m < 2)
-    copies = np.diff(np.cumsum(np.where(still, pace, 1)).astype(int), prepend=0)
-    copies[tracks.offsets[:-1]] = copies[tracks.offsets[1:] - 1] = 1
-
-    step_us = np.diff(tracks.time, append=0)
-    added = np.cumsum((copies - 1) * step_us) - (copies - 1) * step_us
-    fixes = fixes.with_columns(delay=added - added[tracks.offsets[vehicle]])
-    for edge in ("start", "end"):
-        nearest = labels.join_asof(
-            fixes, left_on=edge, right_on="time", by="vehicle", strategy="nearest", check_sortedness=False
-        )
-        labels = labels.with_columns(pl.col(edge) + nearest["delay"].fill_null(0).cast(pl.Duration("us")))
-    rows, first = np.repeat(np.arange(len(tracks)), copies), np.append(0, np.cumsum(copies))
-    time = (tracks.time + fixes["delay"].to_numpy())[rows] + (np.arange(len(rows)) - first[rows]) * step_us[rows]
-    return Tracks(
-        tracks.vehicles, first[tracks.offsets], time, tracks.lat[rows], tracks.lon[rows], pl.DataFrame()
-    ), labels
-
-
-def _held(tracks: Tracks, random: np.random.Generator) -> Tracks:
-    """As from a receiver that holds its position when slow."""
-    stretch, count = _stretches(tracks)
-    # Speed over two steps, so that jitter alone does not release the position.
-    steps = tracks.steps
-    speed = np.hypot(*(way + np.roll(way, 1) for way in steps[:2])) / (steps.duration_s + np.roll(steps.duration_s, 1))
-    held = np.maximum.accumulate(np.where(speed < random.uniform(0.4, 1.0, count)[stretch], 0, np.arange(len(tracks))))
-    return replace(tracks, lat=tracks.lat[held], lon=tracks.lon[held])
+            yield lesson(thinned(with_signals_missing(tracks, random), interval_s), labels, channels, 0.4)

@@ -7,11 +7,11 @@ products, and gets further.
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 from waystop.core.arrays import Floats
-from waystop.core.jit import thread_count
 from waystop.core.progress import progress
 from waystop.patterns.logistic.projection import Projection, null_deviance
 
@@ -28,7 +28,7 @@ _MOST_STEPS = 500
 def fit_projections(blocks: list[Floats], k: int | None, m: float | None, seed: int) -> list[Projection]:
     """A fit for each matrix. Unless given, m is chosen by cross-validation and k as the least that explains 90%."""
     # The cores take a matrix each. SciPy has just loaded a BLAS of its own, which `blas.one_thread` may not know.
-    with threadpool_limits(1), ThreadPoolExecutor(thread_count()) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         fits = pool.map(lambda signs: _fit(signs, k, m, np.random.default_rng(seed)), blocks)
         return list(progress(fits, "Fitting logistic PCA", len(blocks), unit="activity"))
 

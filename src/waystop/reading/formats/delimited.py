@@ -6,11 +6,10 @@ lines the broken rows are.
 
 import csv
 import re
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +18,7 @@ import polars as pl
 
 from waystop.core.errors import InputError
 from waystop.core.schema import TEXT
+from waystop.core.threads import ahead
 from waystop.reading.formats import streams
 from waystop.reading.formats.header import SEARCHED_ROWS, Header, find_header
 from waystop.reading.table import FAULT, HEAD_ROWS, LINE, Hints, Request, Table
@@ -26,7 +26,6 @@ from waystop.reading.table import FAULT, HEAD_ROWS, LINE, Hints, Request, Table
 MAX_LINE_BYTES = 1 << 20
 _SEPARATORS = "\t;|, "
 _HEAD_BYTES = 1 << 20
-_BLOCKS_AHEAD = 2
 
 
 def load(path: Path, request: Request) -> Table:
@@ -112,8 +111,8 @@ class _Text:
 
     def _read(self, hints: Hints, size: int) -> Iterator[pl.DataFrame]:
         line, layout = self.header.first_row + 1, self
-        blocks = self._body(size)
-        for block, batch in self._parsed(blocks, hints) if hints else ((block, None) for block in blocks):
+        blocks, parse = self._body(size), partial(self._well_formed, hints=hints)
+        for block, batch in ahead(parse, blocks) if hints else ((block, None) for block in blocks):
             if batch is not None and layout is self:
                 yield batch.with_row_index(LINE, line)
                 line += len(batch)
@@ -135,16 +134,6 @@ class _Text:
             *above, block = block.split(b"\n", to_skip)
             to_skip -= len(above)
             yield block
-
-    def _parsed(self, blocks: Iterator[bytes], hints: Hints) -> Iterator[tuple[bytes, pl.DataFrame | None]]:
-        """Each block with its rows, if well formed. Polars works on the next blocks while one is in use."""
-        coming: deque[Future[tuple[bytes, pl.DataFrame | None]]] = deque()
-        with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
-            for block in blocks:
-                coming.append(pool.submit(lambda block: (block, self._well_formed(block, hints)), block))
-                if len(coming) > _BLOCKS_AHEAD:
-                    yield coming.popleft().result()
-            yield from (parsed.result() for parsed in coming)
 
     def _sections(self, block: bytes) -> Iterator[tuple[Header | None, bytes]]:
         """The block, cut at each header. A logger that restarts writes one again, perhaps with other columns."""
