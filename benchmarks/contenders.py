@@ -96,6 +96,16 @@ def movingpandas_halts(path):
     return timed(lambda: detector.get_stop_time_ranges(max_diameter=200, min_duration=timedelta(minutes=5)), repeats=1)
 
 
+def skmob_halts(path):
+    import pandas
+    import skmob
+    from skmob.preprocessing.detection import stay_locations
+
+    fixes = pandas.read_parquet(path)
+    fixes = skmob.TrajDataFrame(fixes, latitude="lat", longitude="lon", datetime="time", user_id="vehicle")
+    return timed(lambda: stay_locations(fixes, spatial_radius_km=0.1, minutes_for_a_stop=5), repeats=1)
+
+
 def waystop_halts(path):
     import waystop
     from waystop.halts.registry import DETECTORS

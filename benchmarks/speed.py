@@ -14,6 +14,11 @@ from peers import FASTMOB, HERE, STOPS, WORK, header, measure, peer_python, row
 
 WAYSTOP = Path(sys.executable).with_name("waystop")
 OUT = WORK / "out"
+SLOWER_PEERS = {
+    "trackintel": ("trackintel", "pyarrow"),
+    "movingpandas": ("movingpandas", "pyarrow"),
+    "skmob": ("scikit-mobility", "numpy<2", "pandas<2", "pyarrow<17", "setuptools<80", "shapely<2.1"),
+}
 SIZES = (20_000, 1_000_000, 10_000_000)
 INPUTS = [f"{size}-{interval}-{layout}" for size in SIZES for interval in (1, 60) for layout in ("long", "short")]
 INPUTS += ["10000000-1-fleet", "10000000-60-fleet", *(["10000000-60-taxis"] if STOPS.exists() else [])]
@@ -59,9 +64,9 @@ def peers():
     header("peer", "its time", "its stays", "our time", "our stays", "ratio")
     path = made("200000-60-fleet.parquet")
     ours = answer(sys.executable, "waystop_halts", path)["staypoints"]
-    for name in ("trackintel", "movingpandas"):
-        peer = answer(peer_python(name, "pyarrow"), f"{name}_halts", path)
-        if name == "trackintel":  # MovingPandas has another rule.
+    for name, requirements in SLOWER_PEERS.items():
+        peer = answer(peer_python(*requirements), f"{name}_halts", path)
+        if name == "trackintel":  # The others' rules differ from ours.
             agree(name, ours["rows"], peer["rows"])
         ratio = f"{peer['seconds'] / ours['seconds']:.0f}x"
         row(name, f"{peer['seconds']:.2f} s", peer["rows"], f"{ours['seconds']:.4f} s", ours["rows"], ratio)
