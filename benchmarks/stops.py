@@ -12,7 +12,7 @@ import polars as pl
 from peers import FASTMOB, HERE, STOPS, WORK, header, measure, peer_python, row
 
 import waystop
-from waystop.training.evaluation_scores import score_stops
+from waystop.training.scores import score_stops
 
 NO_DOOR = ("speed_mps", "steering_deg", "brake_bar", "halt_brake", "park_brake")
 ALL = (*NO_DOOR, "door_open")

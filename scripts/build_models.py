@@ -10,16 +10,16 @@ import numpy as np
 import polars as pl
 
 import waystop
-from waystop.activities.motion import NAMES
+from waystop.activities.boosted.motion import NAMES
 from waystop.activities.registry import BUILT_IN
 from waystop.cleaning.clean import to_tracks
 from waystop.core.schema import FIXES, LABELS, conform
 from waystop.core.sphere import METRES_PER_DEGREE
 from waystop.reading.labels import read_labels
-from waystop.training.boosted import fit, train_boosted
-from waystop.training.boosting import Boosting
-from waystop.training.lessons import Lesson, lesson, lessons
-from waystop.training.views import with_noise
+from waystop.training.boosted.boosting import Boosting
+from waystop.training.boosted.lessons import Lesson, lesson, lessons
+from waystop.training.boosted.recipe import fit, train_boosted
+from waystop.training.boosted.views import with_noise
 
 STOPS = Path(__file__).parents[2] / "shared" / "data" / "stops"
 GPS = ["vehicle", "time", "lat", "lon"]

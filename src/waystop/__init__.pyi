@@ -31,11 +31,11 @@ from .reading.labels import read_labels as read_labels
 from .reading.sites import read_sites as read_sites
 from .report.figures import pattern_figures as pattern_figures
 from .simulation.fleet import simulate as simulate
-from .training.avpe import align as align
-from .training.avpe import anneal as anneal
-from .training.avpe import halt_features as halt_features
-from .training.avpe_selection import mrmr as mrmr
+from .training.avpe.comparison import compare as compare
+from .training.avpe.recipe import align as align
+from .training.avpe.recipe import anneal as anneal
+from .training.avpe.recipe import halt_features as halt_features
+from .training.avpe.selection import mrmr as mrmr
 from .training.evaluation import evaluate as evaluate
-from .training.evaluation_comparison import compare as compare
 from .training.labels import labels_from_signal as labels_from_signal
 from .training.recipes import train as train

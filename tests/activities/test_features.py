@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 from tracks import Track
 
-from waystop.activities import context, motion, returns, sequence, signals
+from waystop.activities import signals
+from waystop.activities.boosted import context, motion, returns, sequence
 from waystop.cleaning.clean import to_tracks
 from waystop.core.sphere import METRES_PER_DEGREE
 from waystop.halts.detector import Spans

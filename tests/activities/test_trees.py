@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from waystop.activities.trees import Trees, without_nan
-from waystop.training.boosting import Boosting
+from waystop.training.boosted.boosting import Boosting
 
 
 def grow(classes):

@@ -11,6 +11,7 @@ import waystop
 from waystop import WaystopError, synthesize
 from waystop.patterns.neural.balance import balanced_half
 from waystop.patterns.registry import build_models
+from waystop.pipeline.pattern_files import TABLES
 
 
 def test_patterns_compares_methods_and_rebuilds_the_test_diary(command, tmp_path):
@@ -28,6 +29,7 @@ def test_patterns_compares_methods_and_rebuilds_the_test_diary(command, tmp_path
     assert (test.grid != rebuilt.grid).mean() == metrics["wrong_slots"]
     assert pl.read_csv(tmp_path / "out/codes.csv").shape == (60, 9)
     assert (tmp_path / "out/report.html").exists()
+    assert {path.stem for path in (tmp_path / "out").glob("*.csv")} == set(TABLES)
     with pytest.raises(WaystopError, match="--method vae"):
         synthesize(tmp_path / "out/model.waystop", 5)
 

@@ -65,6 +65,31 @@ def test_results_never_replace_an_input(track, tmp_path):
         waystop.run(track, sites=tmp_path / "places.csv", output=tmp_path)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "stops fleet -o fleet/reconstruction.csv",
+        "stops fleet/*.csv -o fleet/reconstruction.csv",
+        "train fleet --label-from door -o fleet/reconstruction.csv",
+        "patterns fleet -o fleet",
+        "patterns track.csv --test fleet/reconstruction.csv -o fleet",
+        "synthesize fleet/reconstruction.csv -n 1 -o fleet/reconstruction.csv",
+    ],
+)
+def test_no_command_replaces_an_input_however_it_was_named(command, track, tmp_path, line):
+    (tmp_path / "fleet").mkdir()
+    (kept := tmp_path / "fleet" / "reconstruction.csv").write_bytes(track.read_bytes())
+    assert "is an input" in command(*line.split(), status=2).stderr
+    assert kept.read_bytes() == track.read_bytes()
+
+
+def test_training_refuses_a_bad_output_before_it_reads(command, track):
+    assert (
+        "where a folder is needed"
+        in command("train", "no.csv", "--label-from", "door", "-o", track / "m", status=2).stderr
+    )
+
+
 def test_help_loads_no_heavy_library():
     code = "import sys, waystop.cli; print({'numpy', 'polars', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -12,7 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import waystop
-from waystop.activities import boosted
+from waystop.activities.boosted import model as boosted
 from waystop.cleaning import order
 from waystop.core import spill
 from waystop.pipeline import execution, parts

@@ -10,9 +10,9 @@ from tracks import Track
 import waystop
 from waystop.cleaning.clean import to_tracks
 from waystop.halts.detector import Spans
-from waystop.training.avpe_annealing import dice_scorer
-from waystop.training.avpe_classifiers import fit_forest, fit_svm
-from waystop.training.avpe_selection import folds_of, journeys_of, knee
+from waystop.training.avpe.annealing import dice_scorer
+from waystop.training.avpe.classifiers import fit_forest, fit_svm
+from waystop.training.avpe.selection import folds_of, journeys_of, knee
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from tracks import Track
 
 import waystop
-from waystop.training import boosted
+from waystop.training.boosted import recipe
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 
@@ -53,7 +53,7 @@ def test_a_saved_model_gives_the_same_stops(model, away, tmp_path):
 
 
 def test_training_on_a_sample_repeats_exactly(tmp_path, monkeypatch):
-    monkeypatch.setattr(boosted, "MAX_FIXES", 2000)
+    monkeypatch.setattr(recipe, "MAX_FIXES", 2000)
     home = fleet(1, 4, 1)
     for name in "ab":
         waystop.train(home.fixes, label_from="park_brake", signals=[], seed=5).save(tmp_path / name)

@@ -14,7 +14,7 @@ import waystop
 from waystop.cli import app
 from waystop.core.schema import LABELS, SECOND_US, conform
 from waystop.pipeline.stages import find_activities
-from waystop.training.evaluation_scores import score_stops, weighted_auc
+from waystop.training.scores import score_stops, weighted_auc
 
 FOREST = Path(__file__).parents[1] / "fixtures" / "format-1" / "avpe-forest.waystop"
 
@@ -106,5 +106,5 @@ def test_the_commands_train_evaluate_and_compare(fleet, tmp_path, monkeypatch):
     table = pl.read_csv(command("evaluate", "--compare --detector sta --classifier svm --merge 0 --merge 20").encode())
     assert table["merge_s"].to_list() == [0, 20]
     assert 0 < table["true"][0] < scores["true"]
-    with pytest.raises(waystop.WaystopError, match="this is an input"):
+    with pytest.raises(waystop.WaystopError, match="is an input"):
         command("train", "-o labels.csv")

@@ -9,8 +9,8 @@ import waystop
 from waystop.cleaning.clean import to_tracks
 from waystop.core.schema import LABELS, SECOND_US
 from waystop.halts.detector import Spans
-from waystop.training.evaluation_scores import score_stops
 from waystop.training.labels import majority
+from waystop.training.scores import score_stops
 
 START = Track().start
 

@@ -5,7 +5,7 @@ from tracks import Track
 
 from waystop.cleaning.clean import to_tracks
 from waystop.core.schema import LABELS, conform, seconds
-from waystop.training.views import retimed
+from waystop.training.boosted.views import retimed
 
 
 def scene(interval_s):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from waystop.activities.avpe import AvpeModel
-from waystop.activities.boosted import BoostedModel
+from waystop.activities.avpe.model import AvpeModel
+from waystop.activities.boosted.model import BoostedModel
 from waystop.activities.model import Model
 from waystop.core.errors import ModelError
 from waystop.core.modelfile import Arrays, Settings, load_model_file

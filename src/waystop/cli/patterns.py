@@ -51,11 +51,13 @@ def patterns(
     seed: Seed = 0,
 ) -> None:
     """Find kinds of day, similar vehicles and odd days."""
+    from waystop.cli.outputs import check_outputs
     from waystop.patterns.diary import to_slots
     from waystop.patterns.discovery import find_patterns
     from waystop.patterns.registry import build_models
-    from waystop.pipeline.pattern_files import write_patterns
+    from waystop.pipeline.pattern_files import TABLES, write_patterns
 
+    check_outputs([output / f"{name}.csv" for name in TABLES], [*diaries, test])
     asked = {"n_components": k, "variance": variance, "max_error": max_error, "m": m, "threshold": threshold}
     asked |= {"epochs": epochs, "seed": seed}
     model, *rivals = build_models(method or ["pca"], recipe, {name: v for name, v in asked.items() if v is not None})
@@ -83,12 +85,14 @@ def synthesize(
     seed: Seed = 0,
 ) -> None:
     """Make up a diary of new days that are like the real ones."""
+    from waystop.cli.outputs import check_outputs
     from waystop.output.tables import write_table
     from waystop.patterns import registry
 
     name, equals, value = (given or "").partition("=")
     require(given is None or bool(equals), f"--given {given}: give a name and a value, such as vehicle_class=van.")
     model = model / "model.waystop" if model.is_dir() else model
+    check_outputs([output] if output else [], [model])
     write_table(registry.synthesize(model, n, given={name: value} if given else None, seed=seed), output)
     if output:
         log.info("Wrote %s.", output)

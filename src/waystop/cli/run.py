@@ -80,12 +80,12 @@ def stops(
     dates: Dates = None,
 ) -> None:
     """Find the stops alone. They go to standard output as CSV, or to a file."""
-    from waystop.core.atomic import protect_inputs
+    from waystop.cli.outputs import check_outputs
     from waystop.output.tables import format_of, write_table
 
     if output is not None:
         format_of(output)
-        protect_inputs([output], inputs)
+        check_outputs([output], [*inputs, *(dbc or [])])
     found = waystop.find_stops(
         inputs, model=model, detector=detector, timezone=timezone, columns=roles(column), crs=crs, dbc=dbc, dates=dates
     )

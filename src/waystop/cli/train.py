@@ -49,9 +49,10 @@ def train(
     dates: Dates = None,
 ) -> None:
     """Learn to tell stops from traffic in your own fleet."""
+    from waystop.cli.outputs import check_outputs
+
     require((labels is None) != (label_from is None), "Give either --labels FILE or --label-from SIGNAL.")
-    sources = [Path(path).resolve() for path in [*inputs, str(labels)]]
-    require(output.resolve() not in sources, f"{output}: this is an input. Give -o another name.")
+    check_outputs([output], [*inputs, labels, *(dbc or [])])
     fixes = waystop.read(inputs, timezone=timezone, columns=roles(column), crs=crs, dbc=dbc, dates=dates)
     model = waystop.train(
         fixes,

@@ -54,27 +54,22 @@ def new_files(folder: str | os.PathLike[str], outdated: Iterable[str] = ()) -> I
 @contextmanager
 def new_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A scratch path that replaces `path`, if the block succeeds."""
-    path = Path(path)
-    if path.exists() and not path.is_file():
-        raise OutputError(f"{path}: this is not a plain file. Give -o the name of a file.")
+    path = check_file(Path(path))
     with new_files(path.parent) as scratch:
         yield scratch / path.name
+
+
+def check_file(path: Path) -> Path:
+    """Refuse a path that holds a folder, a device or the like."""
+    if path.exists() and not path.is_file():
+        raise OutputError(f"{path}: this is not a plain file. Give -o the name of a file.")
+    return path
 
 
 def check_writable(folder: str | os.PathLike[str]) -> Path:
     """Refuse a folder that cannot be written, before long work and not after it."""
     with new_files(folder):
         return Path(folder)
-
-
-def protect_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
-    """Refuse to replace a file that is being read. Inputs that are not paths are passed over."""
-    read = {Path(path).resolve() for path in inputs if isinstance(path, str | os.PathLike)}
-    for path in outputs:
-        if path.resolve() in read:
-            raise OutputError(
-                f"{path}: this file is an input, and the results would replace it. Rename it, or choose another -o."
-            )
 
 
 def _swap(scratch: Path, folder: Path, outdated: Iterable[str]) -> None:

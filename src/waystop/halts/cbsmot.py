@@ -7,9 +7,9 @@ from statistics import NormalDist
 import numpy as np
 
 from waystop.core.arrays import Floats, Ints
+from waystop.core.cells import nearest, to_points
 from waystop.core.errors import require
 from waystop.core.jit import helper, kernel
-from waystop.core.sphere import RADIUS_M
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
 
@@ -101,7 +101,8 @@ def _cut_at_sites(
     sizes = last + 1 - first
     cluster = np.repeat(np.arange(len(first)), sizes)
     rows = np.arange(len(cluster)) + (first - (sizes.cumsum() - sizes))[cluster]
-    site = _site_at(tracks.lat[rows], tracks.lon[rows], sites)
+    lat, lon, radius_m = np.array([(known.lat, known.lon, known.radius_m) for known in sites], float).T
+    site = nearest(to_points(tracks.lat[rows], tracks.lon[rows]), to_points(lat, lon), radius_m)
     needed_us = np.array([*(known.min_duration // _MICROSECOND for known in sites), least_us]).clip(1)
 
     def runs() -> tuple[Ints, Ints, Ints]:
@@ -113,21 +114,3 @@ def _cut_at_sites(
     site = np.where(np.repeat(lasts, closes + 1 - opens), site, -1)
     opens, closes, lasts = runs()
     return rows[opens[lasts]], rows[closes[lasts]]
-
-
-def _site_at(lat: Floats, lon: Floats, sites: tuple[KnownSite, ...]) -> Ints:
-    """The site that each position lies deepest in, or -1."""
-    from scipy.spatial import KDTree
-
-    site_lat, site_lon, radius_m = np.array([(site.lat, site.lon, site.radius_m) for site in sites]).T
-    # On an extra axis, small sites are lifted so far that every site's reach ends at the same distance.
-    reach_m = radius_m.max()
-    tree = KDTree(np.c_[_points_m(site_lat, site_lon), np.sqrt(reach_m**2 - radius_m**2)])
-    away_m, nearest = tree.query(np.c_[_points_m(lat, lon), np.zeros(len(lat))], distance_upper_bound=reach_m)
-    return np.where(np.isfinite(away_m), nearest, -1)
-
-
-def _points_m(lat: Floats, lon: Floats) -> Floats:
-    lat, lon = np.radians(lat), np.radians(lon)
-    points_m: Floats = RADIUS_M * np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-    return points_m

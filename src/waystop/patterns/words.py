@@ -21,7 +21,7 @@ _PARTS_OF_DAY = (
     ("before noon", 0, 12),
     ("after noon", 12, 24),
 )
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 def describe_rhythm(rhythm: Floats, layout: Layout) -> str:
@@ -90,7 +90,7 @@ def _span(start: int, end: int, layout: Layout) -> str:
     )
     if layout.days_per_row == 1:
         return f"{first}-{last}"
-    return f"{_WEEKDAYS[first_day]} {first}-{'' if last_day == first_day else _WEEKDAYS[last_day] + ' '}{last}"
+    return f"{WEEKDAYS[first_day]} {first}-{'' if last_day == first_day else WEEKDAYS[last_day] + ' '}{last}"
 
 
 def _part_of_day(shares: Floats, layout: Layout) -> str:

@@ -9,6 +9,8 @@ from waystop.patterns.diary import to_diary
 from waystop.patterns.result import Patterns
 from waystop.report.patterns import write_patterns_report
 
+TABLES = ("codes", "eigenbehaviours", "day_types", "signatures", "unusual_days", "reconstruction")
+
 
 def write_patterns(patterns: Patterns, folder: str | os.PathLike[str]) -> None:
     """Write the model, tables, metrics and report, all or none."""

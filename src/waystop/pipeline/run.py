@@ -11,7 +11,7 @@ import polars as pl
 
 from waystop.activities.model import Model
 from waystop.activities.registry import load_model
-from waystop.core.atomic import check_writable, protect_inputs
+from waystop.core.atomic import check_writable
 from waystop.core.errors import InputError
 from waystop.core.findings import Findings
 from waystop.core.version import __version__
@@ -24,6 +24,7 @@ from waystop.pipeline.folder import files_to_replace
 from waystop.pipeline.parts import Parts
 from waystop.pipeline.stages import conclude
 from waystop.reading.fixes import open_fixes
+from waystop.reading.inputs import protect_inputs
 from waystop.reading.labels import read_labels
 from waystop.reading.sites import read_sites
 

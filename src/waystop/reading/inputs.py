@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from waystop.core.errors import InputError, require
+from waystop.core.errors import InputError, OutputError, require
 from waystop.reading.formats import frames, registry
 from waystop.reading.roles import FIX_ROLES, matches
 from waystop.reading.table import Request, Table, listing, names_of
@@ -79,7 +79,14 @@ def gather(inputs: Any) -> list[Input]:
     tables: list[Input] = []
     for item in items:
         if isinstance(item, str | os.PathLike):
-            for path in _files(os.fspath(item)):
+            data, others = _files(os.fspath(item))
+            if others:
+                log.warning("Passed over, as not named like data: %s.", listing(others))
+            if not data:
+                raise InputError(
+                    f"{item}: this is no plain file, nor a folder with files that waystop reads. Check the path."
+                )
+            for path in data:
                 paths.setdefault(path.resolve(), path)
         else:
             name = f"table {len(tables) + 1}" if len(items) > 1 else "table"
@@ -88,22 +95,30 @@ def gather(inputs: Any) -> list[Input]:
     return [*(Input(str(path), name, path) for path, name in zip(files, _vehicles(files), strict=True)), *tables]
 
 
-def _files(given: str) -> list[Path]:
+def protect_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
+    """Refuse to replace a file that these files, folders and globs hold. Inputs that are not paths are passed over."""
+    existing = [path for path in outputs if path.is_file()]
+    given = (os.fspath(item) for item in inputs if existing and isinstance(item, str | os.PathLike))
+    for source in (file for item in given for file in _files(item)[0]):
+        if any(map(source.samefile, existing)):
+            raise OutputError(
+                f"{source}: this file is an input, and the results would replace it. Rename it, or choose another -o."
+            )
+
+
+def _files(given: str) -> tuple[list[Path], list[str]]:
+    """The files of data, and the names of the others."""
     if "://" in given:
         raise InputError(f"{given}: waystop does not use the network. Download the file, and give its path.")
     pattern = os.path.expanduser(given)  # noqa: PTH111
     if os.path.isfile(pattern):  # noqa: PTH113
-        return [Path(pattern)]
+        return [Path(pattern)], []
     found = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH110, PTH207
     if not found:
         raise InputError(f"{given}: there is no such file or folder. Check the path.")
     files = [file for path in found for file in _within(Path(path))]
     data = [f for f in files if re.fullmatch(registry.SUFFIX, f.suffix) and not re.fullmatch(_PROSE, f.name)]
-    if others := sorted(map(str, set(files) - set(data))):
-        log.warning("Passed over, as not named like data: %s.", listing(others))
-    if not data:
-        raise InputError(f"{given}: this is no plain file, nor a folder with files that waystop reads. Check the path.")
-    return data
+    return data, sorted(map(str, set(files) - set(data)))
 
 
 def _within(path: Path) -> Iterator[Path]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from waystop.core.arrays import Array, Floats
+from waystop.patterns.words import WEEKDAYS
 from waystop.report import wording
 from waystop.report.palette import Palette
 
@@ -14,7 +15,6 @@ Figure: TypeAlias = dict[str, Any]
 INK = "#1c2430"
 ACCENT = "#3d5a80"
 _RULE = "#e6e9ee"
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _MAX_TICK_CHARACTERS = 28
 
 
@@ -59,7 +59,7 @@ def rows_axis(title: str, names: Sequence[str]) -> Part:
 def clock_axis(days: int = 1, step_h: int = 3) -> Part:
     """Hours since midnight, or since the start of a week."""
     if days > 1:
-        title, hours, names = "Day of the week (local time)", range(0, 24 * days, 24), list(_WEEKDAYS)
+        title, hours, names = "Day of the week (local time)", range(0, 24 * days, 24), list(WEEKDAYS)
     else:
         title, hours = "Time of day (local)", range(0, 25, step_h)
         names = [wording.clock(hour * 3600) for hour in hours]

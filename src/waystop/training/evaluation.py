@@ -15,8 +15,8 @@ from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
 from waystop.halts.survey import span_table
 from waystop.pipeline.stages import find_activities
-from waystop.training.evaluation_scores import auc, score_stops, weighted_auc
 from waystop.training.labels import labelled, majority
+from waystop.training.scores import auc, score_stops, weighted_auc
 from waystop.training.signals import with_signals
 
 SHOWN_FEATURES = 10

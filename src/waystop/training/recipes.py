@@ -10,8 +10,8 @@ from waystop.activities.model import Model
 from waystop.core.errors import require
 from waystop.halts.detector import Detector
 from waystop.reading.fixes import read
-from waystop.training.avpe import train_avpe
-from waystop.training.boosted import train_boosted
+from waystop.training.avpe.recipe import train_avpe
+from waystop.training.boosted.recipe import train_boosted
 from waystop.training.labels import check_classes, labelled, labels_from_signal
 from waystop.training.signals import with_signals
 

@@ -1,11 +1,35 @@
-"""Leaving signals out, to learn or to be judged without them."""
+"""Which signals a model learns from, or is judged with."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
+from waystop.activities.signals import Channel
 from waystop.core.errors import require
-from waystop.core.schema import FIXES, QUALITY
+from waystop.core.schema import FIXES, KNOWN_SIGNALS, QUALITY
+from waystop.core.tracks import Tracks
+
+MAX_CATEGORIES = 8
+MAX_CHANNELS = 32
+
+
+def channels_of(tracks: Tracks) -> tuple[Channel, ...]:
+    """The signals worth learning from. One that only counts up, as an odometer does, tells the time and no more."""
+    channels: list[Channel] = []
+    for signal in tracks.signals:
+        values = signal.drop_nulls()
+        if values.n_unique() < 2:
+            continue
+        if signal.dtype == pl.String:
+            if values.n_unique() <= 4 * MAX_CATEGORIES:
+                common = values.alias("value").value_counts().sort("count", "value", descending=True)["value"]
+                channels += [Channel(signal.name, category) for category in common[:MAX_CATEGORIES]]
+        elif signal.dtype == pl.Boolean or (values.diff() < 0).sum() >= max(
+            len(tracks.vehicles), 0.01 * values.n_unique()
+        ):
+            channels.append(Channel(signal.name))
+    # Of very many signals, those that are known to tell of stops come first.
+    return tuple(sorted(channels, key=lambda channel: channel.signal not in KNOWN_SIGNALS)[:MAX_CHANNELS])
 
 
 def with_signals(fixes: pl.DataFrame, signals: Sequence[str] | None) -> pl.DataFrame:

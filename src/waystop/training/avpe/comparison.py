@@ -12,8 +12,8 @@ from waystop.cleaning.clean import to_tracks
 from waystop.core.errors import require
 from waystop.core.progress import progress
 from waystop.halts.merging import Merged
-from waystop.training.avpe import CLASSIFIERS, fit_avpe
-from waystop.training.avpe_annealing import SPACES, dice_scorer, tuned
+from waystop.training.avpe.annealing import SPACES, dice_scorer, tuned
+from waystop.training.avpe.recipe import CLASSIFIERS, fit_avpe
 from waystop.training.evaluation import assess
 from waystop.training.labels import labelled
 from waystop.training.signals import with_signals

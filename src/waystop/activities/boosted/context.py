@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from waystop.activities.sequence import belief_of
+from waystop.activities.boosted.sequence import belief_of
 from waystop.core.arrays import Floats, Ints
 from waystop.core.geo import east_scale, first_at, offset_m, wrap
 from waystop.core.jit import helper, kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from waystop.activities.avpe_rows import Rows
+from waystop.activities.avpe.rows import Rows
 from waystop.activities.signals import Channel
 from waystop.core.arrays import Floats, Ints
 from waystop.core.errors import InputError

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from waystop.activities import motion
+from waystop.activities.boosted import motion
 from waystop.activities.signals import MEASURES, Channel, signal_features
 from waystop.core.arrays import Bools, Floats, Ints
 from waystop.core.tracks import Tracks

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from waystop.activities import context, motion, sequence, signs
-from waystop.activities.joining import join_pieces
+from waystop.activities.boosted import context, motion, sequence, signs
+from waystop.activities.boosted.joining import join_pieces
 from waystop.activities.model import PROBABILITY
 from waystop.activities.signals import MEASURES, Channel, signal_features
 from waystop.activities.trees import Trees

@@ -1,4 +1,4 @@
-"""The default recipe."""
+"""Growing the trees of a BoostedModel."""
 
 import logging
 from collections import Counter
@@ -9,8 +9,8 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from waystop.activities.boosted import CONTEXT_NAMES, TRUST, BoostedModel, context_features, feature_names
-from waystop.activities.context import Fleet
+from waystop.activities.boosted.context import Fleet
+from waystop.activities.boosted.model import CONTEXT_NAMES, TRUST, BoostedModel, context_features, feature_names
 from waystop.activities.registry import built_in
 from waystop.activities.signals import Channel
 from waystop.activities.trees import Trees
@@ -24,9 +24,10 @@ from waystop.core.tracks import Tracks
 from waystop.halts.passes import MAX_TRACED_S, merge_passes
 from waystop.halts.standstills import Standstills
 from waystop.pipeline.stages import find_activities
-from waystop.training.boosting import Boosting
+from waystop.training.boosted.boosting import Boosting
+from waystop.training.boosted.lessons import Lesson, lesson, lessons
 from waystop.training.labels import check_classes
-from waystop.training.lessons import Lesson, channels_of, lesson, lessons
+from waystop.training.signals import channels_of
 
 MAX_FIXES = 1_500_000
 FOLDS = 3

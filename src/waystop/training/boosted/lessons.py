@@ -7,18 +7,25 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from waystop.activities.boosted import describe_pieces
+from waystop.activities.boosted.model import describe_pieces
 from waystop.activities.signals import Channel
 from waystop.core.arrays import Floats
-from waystop.core.schema import KNOWN_SIGNALS
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
 from waystop.halts.passes import MAX_TRACED_S, count_passes
 from waystop.halts.silence import judge_silences
 from waystop.halts.standstills import Standstills
 from waystop.halts.survey import halt_table
+from waystop.training.boosted.views import (
+    half_hours,
+    held,
+    retimed,
+    thinned,
+    with_noise,
+    with_signals_missing,
+    without_signals,
+)
 from waystop.training.labels import majority
-from waystop.training.views import half_hours, held, retimed, thinned, with_noise, with_signals_missing, without_signals
 
 THINNED_S = (3, 6, 15, 30, 60)
 # Other towns: how many times as long stops, waits and driving take; the faults of the equipment; and a weight.
@@ -28,8 +35,6 @@ TOWNS = (
     ((1.3, 2.5, 1.2), (with_noise, held), 0.3),
 )
 GROUP_HALF_HOURS = (1, 2, 1, 3, 2, 8, 1, 2, 20)
-MAX_CATEGORIES = 8
-MAX_CHANNELS = 32
 
 
 @dataclass(frozen=True)
@@ -44,25 +49,6 @@ class Lesson:
     pieces: pl.DataFrame
     group_passes: list[pl.DataFrame]
     weight: float
-
-
-def channels_of(tracks: Tracks) -> tuple[Channel, ...]:
-    """The signals worth learning from. One that only counts up, as an odometer does, tells the time and no more."""
-    channels: list[Channel] = []
-    for signal in tracks.signals:
-        values = signal.drop_nulls()
-        if values.n_unique() < 2:
-            continue
-        if signal.dtype == pl.String:
-            if values.n_unique() <= 4 * MAX_CATEGORIES:
-                common = values.alias("value").value_counts().sort("count", "value", descending=True)["value"]
-                channels += [Channel(signal.name, category) for category in common[:MAX_CATEGORIES]]
-        elif signal.dtype == pl.Boolean or (values.diff() < 0).sum() >= max(
-            len(tracks.vehicles), 0.01 * values.n_unique()
-        ):
-            channels.append(Channel(signal.name))
-    # Of very many signals, those that are known to tell of stops come first.
-    return tuple(sorted(channels, key=lambda channel: channel.signal not in KNOWN_SIGNALS)[:MAX_CHANNELS])
 
 
 def lesson(tracks: Tracks, labels: pl.DataFrame, channels: tuple[Channel, ...], weight: float = 1.0) -> Lesson:

@@ -8,8 +8,8 @@ from waystop.core.schema import SECOND_US
 from waystop.core.threads import in_threads
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
-from waystop.training.avpe_classifiers import Fit
-from waystop.training.evaluation_scores import weighted_auc
+from waystop.training.avpe.classifiers import Fit
+from waystop.training.scores import weighted_auc
 
 BINS = 10
 FOLDS = 10

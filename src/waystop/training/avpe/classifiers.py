@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
-from waystop.activities.avpe_classifiers import Forest, Svm
+from waystop.activities.avpe.classifiers import Forest, Svm
 from waystop.activities.trees import Tree, Trees
 from waystop.core.arrays import Floats, Ints
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from waystop.activities.avpe_classifiers import Forest, Svm, build_classifier
-from waystop.activities.avpe_features import MEASURES, Feature, measure_features
+from waystop.activities.avpe.classifiers import Forest, Svm, build_classifier
+from waystop.activities.avpe.features import MEASURES, Feature, measure_features
 from waystop.activities.model import PROBABILITY
 from waystop.activities.signals import Channel
 from waystop.core.arrays import Floats

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.optimize import dual_annealing
 
-from waystop.activities.avpe_rows import Rows
+from waystop.activities.avpe.rows import Rows
 from waystop.core.activities import DRIVING
 from waystop.core.arrays import Floats
 from waystop.core.progress import progress

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from waystop.activities.avpe import AvpeModel
-from waystop.activities.avpe_features import Feature, list_features, measure_features
-from waystop.activities.avpe_rows import Rows
+from waystop.activities.avpe.features import Feature, list_features, measure_features
+from waystop.activities.avpe.model import AvpeModel
+from waystop.activities.avpe.rows import Rows
 from waystop.cleaning.clean import to_tracks
 from waystop.core.errors import require
 from waystop.core.tracks import Tracks
@@ -18,11 +18,11 @@ from waystop.halts.merging import Merged
 from waystop.halts.registry import as_detector
 from waystop.halts.survey import span_table
 from waystop.reading.fixes import read
-from waystop.training.avpe_annealing import SPACES, tuned
-from waystop.training.avpe_classifiers import Fit, fit_forest, fit_svm
-from waystop.training.avpe_selection import auc_by_count, folds_of, journeys_of, knee, mrmr
+from waystop.training.avpe.annealing import SPACES, tuned
+from waystop.training.avpe.classifiers import Fit, fit_forest, fit_svm
+from waystop.training.avpe.selection import auc_by_count, folds_of, journeys_of, knee, mrmr
 from waystop.training.labels import check_classes, labelled, majority
-from waystop.training.lessons import channels_of
+from waystop.training.signals import channels_of
 
 # Each classifier's fit, and its quicker fit for the hundred or so trials that choose the number of features.
 CLASSIFIERS: dict[str, tuple[Fit, Fit]] = {

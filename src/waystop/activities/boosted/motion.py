@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from waystop.activities import returns
+from waystop.activities.boosted import returns
 from waystop.core.arrays import Floats, Ints
 from waystop.core.geo import offset_m
 from waystop.core.jit import helper, kernel

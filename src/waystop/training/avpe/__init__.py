@@ -1,0 +1,1 @@
+"""The AVPE paper's recipe."""
