@@ -77,6 +77,7 @@ def compare_csv(folder: Path, rows: int) -> None:
         "times with Z": (fixes, "%FT%TZ"),
         "times without a zone": (fixes.with_columns(pl.col("time").dt.replace_time_zone(None)), "%F %T"),
         "epoch seconds": (fixes.with_columns(pl.col("time").dt.epoch("s")), None),
+        "epoch seconds, in order of time": (fixes.with_columns(pl.col("time").dt.epoch("s")).sort("time"), None),
     }
     for name, (table, format) in spellings.items():
         table.write_csv(path, datetime_format=format)
