@@ -37,5 +37,5 @@ from .training.avpe.recipe import anneal as anneal
 from .training.avpe.recipe import halt_features as halt_features
 from .training.avpe.selection import mrmr as mrmr
 from .training.evaluation import evaluate as evaluate
-from .training.labels import labels_from_signal as labels_from_signal
 from .training.recipes import train as train
+from .training.signal_labels import labels_from_signal as labels_from_signal

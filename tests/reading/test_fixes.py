@@ -162,3 +162,11 @@ def test_inspect_shows_roles_gaps_and_dropped_rows(command, tmp_path):
     assert found.vehicles.select("fixes", "interval_s", "gaps").row(0) == (len(fixes), 10, 1)
     assert sum(found.dropped.values()) == 2
     assert "speed_kmh  [km/h]" in command("inspect", path).stdout
+
+
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("1", "0"), ("1.0", "0.0"), ("Open", "Closed")])
+def test_any_door_is_an_open_door_however_it_is_spelt(yes, no, tmp_path):
+    doors = [(yes, no, no), (no, yes, no), (no, no, yes)]
+    rows = [f"2024-06-03T08:00:0{second}Z,52.5,13.4,{','.join(row)}" for second, row in enumerate(doors)]
+    (tmp_path / "a.csv").write_text("\n".join(["time,lat,lon,DriverDoor,Rear door,Indoor", *rows]))
+    assert waystop.read(tmp_path / "a.csv")["door_open"].to_list() == [True, True, False]

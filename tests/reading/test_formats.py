@@ -171,6 +171,8 @@ def test_can_values_hold_briefly_and_never_backwards(suffix, tmp_path):
     fixes = waystop.read(tmp_path / f"a.{suffix}", dbc=tmp_path / "a.dbc", timezone="UTC")
     assert fixes["engine_rpm"].to_list() == [None] * 3 + [650.0] * 5 + [None] * 4
     assert fixes["lat"].round(6).unique().to_list() == [52.5]
+    shown = waystop.inspect(tmp_path / f"a.{suffix}", dbc=tmp_path / "a.dbc", timezone="UTC").inputs[0]["columns"]
+    assert shown["lat"]["name"].startswith("Latitude")
 
 
 @pytest.mark.parametrize("suffix", ["log", "asc"])

@@ -62,6 +62,22 @@ def test_a_signal_labels_the_whole_standstill_and_only_on_vehicles_that_have_it(
     assert (made["end"] - made["start"]).cast(int).to_numpy() / SECOND_US == pytest.approx([180, 60], abs=6)
 
 
+def test_a_signal_of_ones_and_zeros_labels_by_its_name_in_the_file():
+    fixes = journey("v1", "door_open", True)
+    lifting = fixes.with_columns(TailLift=pl.col("door_open").cast(int)).drop("door_open")
+    assert waystop.labels_from_signal(lifting, "TailLift").equals(waystop.labels_from_signal(fixes, "Doors"))
+    assert not waystop.train(lifting, label_from="TailLift").channels
+
+
+@pytest.mark.parametrize(("hours", "cause"), [(2, "2 h later"), (-5.5, "5.5 h earlier")])
+def test_labels_in_another_zone_than_the_fixes_are_refused(hours, cause):
+    fleet = waystop.simulate(3, 2, seed=5)
+    shifted = fleet.labels.with_columns(pl.col("start", "end") + timedelta(hours=hours))
+    for call in (waystop.train, waystop.evaluate):
+        with pytest.raises(waystop.WaystopError, match=cause):
+            call(fleet.fixes, shifted)
+
+
 def test_a_night_with_the_door_never_seen_open_is_not_traffic():
     fixes = Track().drive(2, door_open=False).stand(400, door_open=False).drive(2, door_open=False).fixes(noise_m=0.3)
     assert waystop.labels_from_signal(fixes, "door_open")["activity"].to_list() == ["stop"]

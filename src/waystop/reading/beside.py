@@ -133,5 +133,5 @@ def _held(
                 motion.warn_if_unsettled(name, signal.source, role, unit)
                 signals[signals.index(signal)] = replace(signal, target=role, unit=unit) if unit else signal
     for rows in tables:
-        rows.held = signals
+        rows.held, rows.held_positions = signals, roles
     yield from frames(signals)

@@ -31,7 +31,8 @@ from waystop.reading.table import distinct, names_of
 
 SIGNAL_ROLES = {**QUALITY, **KNOWN_SIGNALS}
 _WEAK_VEHICLE = r"id|(journey|jrn|traj|trajectory|mission)id"
-_ONE_DOOR = re.compile(r"(?!.*(lock|charge|fuel|closed)).*door")
+_ONE_DOOR = re.compile(r"(?!.*(lock|charge|fuel|closed|indoor|outdoor|count)).*door")
+_DOOR = values.Cells(FLAG, "door_open")
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,8 @@ def choose_signals(
             cells = values.cells_like(sample, commas) if len(sample) or sample.dtype != TEXT else values.Cells(TEXT)
             if "seatbelt" in target and sample.dtype != REAL and values.Cells(FLAG).fits(sample):
                 cells = values.Cells(FLAG)
+            if _ONE_DOOR.match(target) and 0 < len(sample) == _DOOR.read(sample).count():
+                cells = _DOOR
             signals[name] = Signal(name, target, cells)
             taken.add(target)
     return [signals[name] for name in samples]

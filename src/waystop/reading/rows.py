@@ -40,6 +40,7 @@ class Rows:
     commas: bool
     signals: list[Signal] = field(default_factory=list)
     held: list[Signal] = field(default_factory=list)
+    held_positions: dict[str, Match] = field(default_factory=dict)
     events: str | None = None
     on_change: list[Signal] = field(default_factory=list)
     hints: Hints = field(default_factory=dict)
@@ -107,7 +108,8 @@ class Rows:
 
     def summary(self) -> dict[str, Any]:
         """What was read, for run.json."""
-        columns = {role: {"name": m.name, "unit": m.unit and m.unit.name} for role, m in self.roles.items()}
+        roles = self.held_positions | self.roles if self.is_long else self.roles
+        columns = {role: {"name": m.name, "unit": m.unit and m.unit.name} for role, m in roles.items()}
         columns["time"] = {"name": self.clock.column, "unit": self.clock.unit}
         known = self.held if self.is_long else self.signals
         columns |= {s.target: {"name": s.source, "unit": s.unit and s.unit.name} for s in known if s.cells.role}

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from datetime import timedelta
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,21 +12,20 @@ from waystop.cleaning.clean import to_tracks
 from waystop.core import schema
 from waystop.core.activities import DRIVING
 from waystop.core.arrays import Floats, Ints
-from waystop.core.errors import InputError, require
+from waystop.core.errors import InputError
 from waystop.core.tracks import Tracks
 from waystop.halts.detector import Spans
-from waystop.halts.merging import Merged
-from waystop.halts.standstills import Standstills
 from waystop.reading.fixes import read
 from waystop.reading.labels import read_labels
+from waystop.training.signals import with_signals
 
 log = logging.getLogger("waystop")
 
 MAX_ACTIVITIES = 64
 # Further than this from every label of its vehicle, time was left unlabelled, and is not taken for driving.
 LABELLED_WITHIN_S = 3600
-# A door that opens between two fixes goes unseen, and must not make traffic of a whole night.
-MAX_TRAFFIC_S = 900
+# Zones differ by quarters of an hour. No shift comes first, and so wins a tie.
+ZONE_SHIFTS_S = 900 * np.r_[0, -56:57]
 
 
 def labelled(fixes: Any, labels: Any) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -34,6 +33,7 @@ def labelled(fixes: Any, labels: Any) -> tuple[pl.DataFrame, pl.DataFrame]:
     source = str(labels) if isinstance(labels, str | os.PathLike) else "labels"
     labels = read_labels(labels)
     fixes = read(fixes)
+    _check_zone(labels, to_tracks(with_signals(fixes, [])), source)
     labels = check_labels(labels, fixes, source)
     if unlabelled := fixes["vehicle"].n_unique() - labels["vehicle"].n_unique():
         log.warning("Vehicles with no label: %d. They teach nothing, and their stops are scored as false.", unlabelled)
@@ -103,36 +103,29 @@ def majority(labels: pl.DataFrame, tracks: Tracks, spans: Spans) -> pl.DataFrame
     return verdicts.with_columns(share=share).select(pl.when(pl.Series(near)).then(pl.all()))
 
 
-def labels_from_signal(fixes: Any, signal: str) -> pl.DataFrame:
-    """Label the standstills of the vehicles that report a binary signal: `stop` if it was on, else `traffic`.
-
-    For `ignition`, off is the sign of a stop. A standstill of over a quarter of an hour is a stop in any case.
-    """
-    fixes = read(fixes)
-    binary = [name for name, kind in fixes.schema.items() if kind == pl.Boolean and name not in schema.QUALITY]
-    require(
-        signal in binary,
-        f"Cannot label from {signal!r}: it must be an on/off signal. The fixes have {', '.join(binary) or 'none'}.",
+def _check_zone(labels: pl.DataFrame, tracks: Tracks, source: str) -> None:
+    """Refuse labels whose stops fit the fixes far better in another zone: driving around them, and none within."""
+    stops = labels.filter("purposeful").join(tracks.vehicles.to_frame("vehicle").with_row_index("number"), on="vehicle")
+    if len(stops) < 10:
+        return
+    stops = stops.sort("number", "start").gather_every(len(stops) // 2000 + 1)
+    number, start, end = (stops[name].to_physical().to_numpy() for name in ("number", "start", "end"))
+    rows = np.flatnonzero(tracks.steps.length_m > 2.5 * tracks.steps.duration_s)
+    driving = _on_one_axis(tracks, tracks.vehicle_of(rows), tracks.time[rows], tracks.time[rows + 1])
+    shift_us = ZONE_SHIFTS_S[:, None] * schema.SECOND_US
+    start_s, end_s = _on_one_axis(tracks, number, start + shift_us, end + shift_us)
+    before, within, after = (
+        _covered_s(*driving, low, high) / (high - low)
+        for low, high in pairwise((start_s - 120, start_s, end_s, end_s + 120))
     )
-    tracks = to_tracks(fixes)
-    spans = Merged(Standstills(creep_mps=0), timedelta(seconds=3)).detect(tracks)
-    vehicle = tracks.vehicle_of(np.arange(len(tracks)))
-    state = pl.DataFrame({"vehicle": vehicle, "on": tracks.signals[signal]})
-    on = state.select(pl.col("on").forward_fill().over("vehicle")).to_series().cast(pl.Float64).to_numpy()
-
-    def seen(value: bool) -> pl.Series:
-        count = np.r_[0, np.cumsum(on == value)]
-        return pl.Series(count[spans.last + 1] > count[spans.first])
-
-    stop = seen(signal != "ignition") | pl.Series(spans.end - spans.start > MAX_TRAFFIC_S * schema.SECOND_US)
-    labels = pl.select(
-        vehicle=tracks.vehicles.gather(vehicle[spans.first]),
-        start=pl.Series(spans.start),
-        end=pl.Series(spans.end),
-        activity=pl.when(stop).then(pl.lit("stop")).otherwise(pl.lit("traffic")),
-        purposeful=stop,
-    )
-    return schema.conform(labels.filter(seen(True) | seen(False)), schema.LABELS)
+    fit = ((before + after) / 2 - within).mean(axis=1)
+    if fit.max() > 2 * max(fit[0], 0) + max(len(stops) ** -0.5, 0.2):
+        hours = ZONE_SHIFTS_S[fit.argmax()] / 3600
+        raise InputError(
+            f"{source}: the stops are labelled {abs(hours):g} h {'earlier' if hours > 0 else 'later'} than the fixes "
+            "show them, so the two seem to be in different zones. Write the labels' times with their offset, as in "
+            "2024-06-03T08:15:00+02:00, and give the fixes' zone with --timezone."
+        )
 
 
 def _on_one_axis(tracks: Tracks, vehicle: Ints, start_us: Ints, end_us: Ints) -> tuple[Floats, Floats]:

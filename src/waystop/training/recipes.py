@@ -12,8 +12,9 @@ from waystop.halts.detector import Detector
 from waystop.reading.fixes import read
 from waystop.training.avpe.recipe import train_avpe
 from waystop.training.boosted.recipe import train_boosted
-from waystop.training.labels import check_classes, labelled, labels_from_signal
-from waystop.training.signals import with_signals
+from waystop.training.labels import check_classes, labelled
+from waystop.training.signal_labels import labels_from_signal
+from waystop.training.signals import signal_name, with_signals
 
 RECIPES = ("default", "avpe")
 
@@ -46,8 +47,9 @@ def train(
         fixes, labels = labelled(fixes, labels)
         require(labels["purposeful"].any(), "The labels hold one class: none is of a stop. Label the stops too.")
     else:
-        require(label_from not in (signals or ()), f"{label_from} makes the labels, so leave it out of --signals.")
         fixes = read(fixes)
+        label_from, wanted = signal_name(fixes, label_from), [signal_name(fixes, name) for name in signals or ()]
+        require(label_from not in wanted, f"{label_from} makes the labels, so leave it out of --signals.")
         labels = labels_from_signal(fixes, label_from)
         check_classes(labels, f"--label-from {label_from}")
         fixes = fixes.filter(pl.col("vehicle").is_in(labels["vehicle"].unique().implode()))

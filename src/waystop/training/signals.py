@@ -8,6 +8,7 @@ from waystop.activities.signals import Channel
 from waystop.core.errors import require
 from waystop.core.schema import FIXES, KNOWN_SIGNALS, QUALITY
 from waystop.core.tracks import Tracks
+from waystop.reading.roles import FIX_ROLES, matches, snake
 
 MAX_CATEGORIES = 8
 MAX_CHANNELS = 32
@@ -32,11 +33,18 @@ def channels_of(tracks: Tracks) -> tuple[Channel, ...]:
     return tuple(sorted(channels, key=lambda channel: channel.signal not in KNOWN_SIGNALS)[:MAX_CHANNELS])
 
 
+def signal_name(fixes: pl.DataFrame, given: str) -> str:
+    """What the fixes call a signal that a user may know by its name in their file."""
+    roles = [role for role in KNOWN_SIGNALS if matches(FIX_ROLES[role], [given])]
+    return next((name for name in (given, snake(given), *roles) if name in fixes), given)
+
+
 def with_signals(fixes: pl.DataFrame, signals: Sequence[str] | None) -> pl.DataFrame:
     """The fixes with just these signals, or with all for None."""
     if signals is None:
         return fixes
     require(not isinstance(signals, str), "signals must be a list of names; [] is GPS alone.")
+    signals = [signal_name(fixes, name) for name in signals]
     present = [name for name in fixes.columns if name not in FIXES | QUALITY]
     for name in signals:
         require(
