@@ -170,3 +170,11 @@ def test_any_door_is_an_open_door_however_it_is_spelt(yes, no, tmp_path):
     rows = [f"2024-06-03T08:00:0{second}Z,52.5,13.4,{','.join(row)}" for second, row in enumerate(doors)]
     (tmp_path / "a.csv").write_text("\n".join(["time,lat,lon,DriverDoor,Rear door,Indoor", *rows]))
     assert waystop.read(tmp_path / "a.csv")["door_open"].to_list() == [True, True, False]
+
+
+def test_a_no_break_space_makes_no_new_vehicle_and_a_total_spoils_no_door(tmp_path):
+    rows = [f"van{chr(160) if n == 3 else ' '}2,2024-06-03T08:00:{n:02}Z,52.5,13.4,{n % 2}" for n in range(20)]
+    (tmp_path / "a.csv").write_text("\n".join(["vehicle,time,lat,lon,rear_door", *rows, "Total,,,,10"]), "utf-8")
+    fixes = waystop.read(tmp_path / "a.csv")
+    assert fixes["vehicle"].unique().to_list() == ["van 2"]
+    assert fixes["door_open"].sum() == 10

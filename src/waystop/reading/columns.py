@@ -155,7 +155,7 @@ def choose_signals(
             cells = values.cells_like(sample, commas) if len(sample) or sample.dtype != TEXT else values.Cells(TEXT)
             if "seatbelt" in target and sample.dtype != REAL and values.Cells(FLAG).fits(sample):
                 cells = values.Cells(FLAG)
-            if _ONE_DOOR.match(target) and 0 < len(sample) == _DOOR.read(sample).count():
+            if _ONE_DOOR.match(target) and len(sample) and _DOOR.fits(sample):
                 cells = _DOOR
             signals[name] = Signal(name, target, cells)
             taken.add(target)
