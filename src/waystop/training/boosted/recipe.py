@@ -36,7 +36,7 @@ BLOCK_DEGREES = 0.004
 PLACE_ERRORS = (0.0, 0.9)
 MIN_CONTEXT_PIECES = 300
 CORRECTION_WEIGHT = 10.0
-FIRST_LOOK = Boosting(rounds=500, leaves=64, rate=0.06)
+FIRST_LOOK = Boosting(rounds=500, leaves=64, rate=0.06, randomised=True)
 SECOND_LOOK = Boosting(rounds=400, leaves=40, rate=0.06, randomised=True)
 NAMING = Boosting(rounds=60, leaves=24, rate=0.2)
 
