@@ -48,8 +48,18 @@ def _announce() -> None:
     log.info("Compiling for this machine. This happens once; later runs start at once.")
 
 
+class _LeanEntries(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Leaves out the empty environments of inner functions. Restoring them imports much of Numba for nothing."""
+
+    def reduce(self, compiled: Any) -> Any:
+        *rest, environments = super().reduce(compiled)
+        return (*rest, tuple(each for each in environments if each.consts))
+
+
 class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
     """Loads machine code without first readying the compiler, which takes longer than a small run does."""
+
+    _impl_class = _LeanEntries
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
