@@ -169,4 +169,4 @@ def plausible(micros: pl.Series) -> pl.Series:
 
 def constant(offset: int | None, rows: int) -> pl.Series:
     """One offset for all rows."""
-    return pl.repeat(offset, rows, dtype=COUNT, eager=True)
+    return pl.Series([offset], dtype=COUNT).new_from_index(0, rows)

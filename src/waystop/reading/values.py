@@ -41,9 +41,8 @@ def text(values: pl.Series) -> pl.Series:
 
 def names(values: pl.Series, guarded: bool) -> pl.Series:
     """Text that names something. `guarded` says that it is from a CSV, which waystop may have written."""
-    # Where rows come in runs, the runs are quicker to look at.
-    seen = values.rle().struct[1] if len(values.head(100).rle()) < 10 else values
-    if values.dtype == TEXT and not seen.unique().str.contains(r"^$|^[\s']|\s$|\xa0").any():
+    # Hashes are told apart several times faster than text.
+    if values.dtype == TEXT and not values.gather(values.hash().arg_unique()).str.contains(r"^$|^[\s']|\s$|\xa0").any():
         return values
     trimmed = text(values).str.replace_all(r"\xa0", " ")
     return pl.select(unguard(pl.lit(trimmed))).to_series().alias(values.name) if guarded else trimmed

@@ -66,7 +66,7 @@ def _whole_lines(path: Path, size: int) -> Iterator[bytes]:
         if end and (b'"' in block or b'"' in rest):
             end = _outside_quotes(block, end, rest.count(b'"'))
         if end:
-            yield b"".join((rest, memoryview(block)[:end]))
+            yield b"".join((rest, memoryview(block)[:end])) if rest else block[:end]
         rest = block[end:] if end else rest + block
     if rest.strip():
         yield rest + b"\n"

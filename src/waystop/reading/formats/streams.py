@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import sys
 import zipfile
@@ -76,10 +77,20 @@ def raw_blocks(path: Path, size: int) -> Iterator[bytes]:
     """A file's content, unpacked."""
     total = 0
     with _unpacked(path) as file:
-        while block := file.read(size):
+        while block := file.read(_to_line_end(file, size)):
             total += len(block)
             check_unpacked(total, path)
             yield block
+
+
+def _to_line_end(file: IO[bytes], size: int) -> int:
+    """`size`, or for a plain file the little more that ends a line, which spares cutting and copying the block."""
+    if isinstance(file, io.BufferedReader):
+        start = file.tell()
+        file.seek(start + size)
+        size += len(file.readline(4096))
+        file.seek(start)
+    return size
 
 
 def text_blocks(path: Path, size: int) -> Iterator[bytes]:
@@ -87,7 +98,7 @@ def text_blocks(path: Path, size: int) -> Iterator[bytes]:
     decoder = None
     for block in raw_blocks(path, size):
         if decoder is None and (not block.isascii() or b"\0" in block[:4]):
-            decoder = codecs.getincrementaldecoder(_encoding_of(block, len(block) == size))("replace")
+            decoder = codecs.getincrementaldecoder(_encoding_of(block, len(block) >= size))("replace")
         yield decoder.decode(block).removeprefix("\ufeff").encode() if decoder else block
 
 
