@@ -20,7 +20,7 @@ def test_trees_predict_as_lightgbm_does(classes, monkeypatch):
     boosters, train = [], lightgbm.train
     monkeypatch.setattr(lightgbm, "train", lambda *arguments: boosters.append(train(*arguments)) or boosters[0])
     trees, features = grow(classes)
-    expected = boosters[0].predict(without_nan(features), raw_score=True).reshape(700, -1)
+    expected = boosters[0].predict(without_nan(features, np.arange(700)), raw_score=True).reshape(700, -1)
     np.testing.assert_allclose(trees.predict(features), expected, atol=1e-5)
     assert expected.std() > 0.1
 

@@ -108,9 +108,10 @@ class Trees:
         return totals
 
 
-def without_nan(features: Floats) -> Floats:
-    """Features as the trees see them."""
-    return np.fmax(np.ascontiguousarray(features, np.float32), np.float32(MISSING))
+def without_nan(features: Floats, rows: Ints) -> Floats:
+    """These rows as the trees see them."""
+    chosen = np.ascontiguousarray(features[rows], np.float32)
+    return np.fmax(chosen, np.float32(MISSING), out=chosen)
 
 
 @kernel

@@ -10,6 +10,8 @@ from waystop.activities.trees import Tree, Trees, without_nan
 from waystop.core.arrays import Array, Floats, Ints
 
 MAX_ROWS = 500_000
+# Time and memory follow rows times features, so very many signals leave room for fewer rows.
+MAX_CELLS = 120_000_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Boosting:
         self, features: Floats, target: Array, weight: Floats, rows: Ints, seed: int, start: Floats | None = None
     ) -> tuple[Trees, Floats]:
         """Trees whose sum, added to `start`, is the target's logit on these rows; and each feature's share of gain."""
-        if len(rows) > (most := MAX_ROWS // max(self.classes // 2, 1)):
+        if len(rows) > (most := min(MAX_ROWS // max(self.classes // 2, 1), MAX_CELLS // features.shape[1])):
             rows = np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
         rounds = min(self.rounds, max(len(rows) // 250, self.rounds // 5, 30))
         parameters = {
@@ -49,7 +51,7 @@ class Boosting:
             "verbosity": -1,
         }
         data = lightgbm.Dataset(
-            without_nan(features[rows]),
+            without_nan(features, rows),
             target[rows].astype(np.float32),
             weight=weight[rows],
             init_score=None if start is None else start[rows],
