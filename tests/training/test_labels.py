@@ -69,6 +69,13 @@ def test_a_signal_of_ones_and_zeros_labels_by_its_name_in_the_file():
     assert not waystop.train(lifting, label_from="TailLift").channels
 
 
+@pytest.mark.parametrize("signal", ["rear_door", "door_open"])
+def test_no_door_is_a_feature_when_a_door_makes_the_labels(signal, tmp_path):
+    journey("v1", "rear_door", True).write_csv(tmp_path / "a.csv")
+    assert {"rear_door", "door_open"} <= set(waystop.read(tmp_path / "a.csv").columns)
+    assert not waystop.train(tmp_path / "a.csv", label_from=signal).channels
+
+
 @pytest.mark.parametrize(("hours", "cause"), [(2, "2 h later"), (-5.5, "5.5 h earlier")])
 def test_labels_in_another_zone_than_the_fixes_are_refused(hours, cause):
     fleet = waystop.simulate(3, 2, seed=5)

@@ -31,7 +31,8 @@ from waystop.reading.table import distinct, names_of
 
 SIGNAL_ROLES = {**QUALITY, **KNOWN_SIGNALS}
 _WEAK_VEHICLE = r"id|(journey|jrn|traj|trajectory|mission)id"
-_ONE_DOOR = re.compile(r"(?!.*(lock|charge|fuel|closed|indoor|outdoor|count)).*door")
+_NO_OPEN_DOOR = "lock|charge|fuel|closed|shut|indoor|outdoor|count|position|angle|temp|time|fault|error|enabl"
+_ONE_DOOR = re.compile(f"(?!.*({_NO_OPEN_DOOR})).*door")
 _DOOR = values.Cells(FLAG, "door_open")
 
 
@@ -177,7 +178,12 @@ def _known(role: str, match: Match, sample: pl.Series, commas: bool, radians: bo
     return replace(signal, unit=unit, target=role if unit else UNSETTLED.get(role, role))
 
 
+def doors_of(fixes: pl.DataFrame) -> list[str]:
+    """The flags that say whether a door is open."""
+    return [name for name, kind in fixes.schema.items() if kind == FLAG and _ONE_DOOR.match(name)]
+
+
 def with_any_door(fixes: pl.DataFrame) -> pl.DataFrame:
     """The fixes with `door_open`, where they have only a flag for each door."""
-    doors = [name for name, kind in fixes.schema.items() if kind == FLAG and _ONE_DOOR.match(name)]
+    doors = doors_of(fixes)
     return fixes.with_columns(door_open=pl.max_horizontal(doors)) if doors and "door_open" not in fixes else fixes

@@ -9,6 +9,7 @@ import polars as pl
 from waystop.activities.model import Model
 from waystop.core.errors import require
 from waystop.halts.detector import Detector
+from waystop.reading.columns import doors_of
 from waystop.reading.fixes import read
 from waystop.training.avpe.recipe import train_avpe
 from waystop.training.boosted.recipe import train_boosted
@@ -53,7 +54,9 @@ def train(
         labels = labels_from_signal(fixes, label_from)
         check_classes(labels, f"--label-from {label_from}")
         fixes = fixes.filter(pl.col("vehicle").is_in(labels["vehicle"].unique().implode()))
-        fixes.drop_in_place(label_from)
+        # `door_open` is made from the single doors, so any of them would give the others away.
+        for name in set(doors_of(fixes)) - set(wanted) if label_from in doors_of(fixes) else [label_from]:
+            fixes.drop_in_place(name)
     fixes = with_signals(fixes, signals)
     if recipe == "avpe":
         return train_avpe(fixes, labels, seed=seed, **options)
