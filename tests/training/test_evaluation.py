@@ -106,5 +106,5 @@ def test_the_commands_train_evaluate_and_compare(fleet, tmp_path, monkeypatch):
     table = pl.read_csv(command("evaluate", "--compare --detector sta --classifier svm --merge 0 --merge 20").encode())
     assert table["merge_s"].to_list() == [0, 20]
     assert 0 < table["true"][0] < scores["true"]
-    with pytest.raises(waystop.WaystopError, match="is an input"):
+    with pytest.raises(waystop.WaystopError, match=r"labels\.csv: this file is an input"):
         command("train", "-o labels.csv")

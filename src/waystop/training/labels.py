@@ -33,7 +33,7 @@ def labelled(fixes: Any, labels: Any) -> tuple[pl.DataFrame, pl.DataFrame]:
     source = str(labels) if isinstance(labels, str | os.PathLike) else "labels"
     labels = read_labels(labels)
     fixes = read(fixes)
-    _check_zone(labels, to_tracks(with_signals(fixes, [])), source)
+    _check_zone(labels, fixes, source)
     labels = check_labels(labels, fixes, source)
     if unlabelled := fixes["vehicle"].n_unique() - labels["vehicle"].n_unique():
         log.warning("Vehicles with no label: %d. They teach nothing, and their stops are scored as false.", unlabelled)
@@ -83,8 +83,7 @@ def majority(labels: pl.DataFrame, tracks: Tracks, spans: Spans) -> pl.DataFrame
 
     Time between labels is driving. A span far from every label of its vehicle gets nulls.
     """
-    labels = labels.join(tracks.vehicles.to_frame("vehicle").with_row_index("number"), on="vehicle")
-    labels = labels.sort("number", "start", "end")
+    labels = _numbered(labels, tracks)
     start_s, end_s = _on_one_axis(tracks, tracks.vehicle_of(spans.first), spans.start, spans.end)
     from_s, to_s = _on_one_axis(tracks, *(labels[name].to_physical().to_numpy() for name in ("number", "start", "end")))
     classes = labels.filter(pl.col("activity") != DRIVING).select("activity", "purposeful").unique().sort(pl.all())
@@ -103,12 +102,13 @@ def majority(labels: pl.DataFrame, tracks: Tracks, spans: Spans) -> pl.DataFrame
     return verdicts.with_columns(share=share).select(pl.when(pl.Series(near)).then(pl.all()))
 
 
-def _check_zone(labels: pl.DataFrame, tracks: Tracks, source: str) -> None:
+def _check_zone(labels: pl.DataFrame, fixes: pl.DataFrame, source: str) -> None:
     """Refuse labels whose stops fit the fixes far better in another zone: driving around them, and none within."""
-    stops = labels.filter("purposeful").join(tracks.vehicles.to_frame("vehicle").with_row_index("number"), on="vehicle")
+    tracks = to_tracks(with_signals(fixes, []))
+    stops = _numbered(labels.filter("purposeful"), tracks)
     if len(stops) < 10:
         return
-    stops = stops.sort("number", "start").gather_every(len(stops) // 2000 + 1)
+    stops = stops.gather_every(len(stops) // 2000 + 1)
     number, start, end = (stops[name].to_physical().to_numpy() for name in ("number", "start", "end"))
     rows = np.flatnonzero(tracks.steps.length_m > 2.5 * tracks.steps.duration_s)
     driving = _on_one_axis(tracks, tracks.vehicle_of(rows), tracks.time[rows], tracks.time[rows + 1])
@@ -126,6 +126,12 @@ def _check_zone(labels: pl.DataFrame, tracks: Tracks, source: str) -> None:
             "show them, so the two seem to be in different zones. Write the labels' times with their offset, as in "
             "2024-06-03T08:15:00+02:00, and give the fixes' zone with --timezone."
         )
+
+
+def _numbered(labels: pl.DataFrame, tracks: Tracks) -> pl.DataFrame:
+    """The labels of these tracks, in their order, with each vehicle's `number`."""
+    numbers = tracks.vehicles.to_frame("vehicle").with_row_index("number")
+    return labels.join(numbers, on="vehicle").sort("number", "start", "end")
 
 
 def _on_one_axis(tracks: Tracks, vehicle: Ints, start_us: Ints, end_us: Ints) -> tuple[Floats, Floats]:

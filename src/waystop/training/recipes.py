@@ -55,7 +55,9 @@ def train(
         check_classes(labels, f"--label-from {label_from}")
         fixes = fixes.filter(pl.col("vehicle").is_in(labels["vehicle"].unique().implode()))
         # `door_open` is made from the single doors, so any of them would give the others away.
-        for name in set(doors_of(fixes)) - set(wanted) if label_from in doors_of(fixes) else [label_from]:
+        doors = doors_of(fixes)
+        hidden = set(doors) - set(wanted) if label_from in doors else {label_from}
+        for name in hidden:
             fixes.drop_in_place(name)
     fixes = with_signals(fixes, signals)
     if recipe == "avpe":
